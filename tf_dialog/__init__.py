@@ -1,0 +1,1 @@
+"""Small dialogue models, trained on your conversations and served by TensorFlow Serving."""

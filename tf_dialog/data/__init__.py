@@ -1,0 +1,1 @@
+"""Files -> dialogues -> tokens -> batches."""

@@ -1,0 +1,1 @@
+"""The one decoding loop, and the searches, constraints and ranking around it."""

@@ -1,0 +1,1 @@
+"""Which noun a reply should be built around."""

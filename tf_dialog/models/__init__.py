@@ -1,0 +1,1 @@
+"""One file a paper, over shared encoder, decoder and discriminator parts."""

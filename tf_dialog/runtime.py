@@ -1,0 +1,24 @@
+"""Starts TensorFlow without its start-up noise."""
+
+import os
+import sys
+
+
+def start_tensorflow() -> None:
+    """Call before importing a module that needs TensorFlow. `TF_CPP_MIN_LOG_LEVEL=0` brings the log back."""
+    if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
+        return
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    # Some lines are written by C++ before any log level is read, so only the file descriptor can stop them.
+    stderr, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()
+        tf.get_logger().setLevel("ERROR")
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+        os.close(nowhere)

@@ -1,0 +1,1 @@
+"""The SavedModel's signatures and writer, the client and the local server."""
