@@ -1,0 +1,65 @@
+"""Runs one version of an export as TensorFlow Serving does: in a session, by the tensor names of its signatures."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_text  # noqa: F401  Registers the tokenizer's ops.
+from google.protobuf.message import DecodeError
+from tensorflow.core.protobuf import config_pb2, meta_graph_pb2
+from tensorflow_serving.apis import prediction_log_pb2
+
+from tf_dialog.errors import UserError
+
+WARMUP_FILE = Path("assets.extra/tf_serving_warmup_requests")
+
+
+class ExportSession:
+    """One loaded version. Many threads may call `run` at once."""
+
+    def __init__(self, version_dir: Path) -> None:
+        self.version_dir = version_dir
+        self._session = tf.compat.v1.Session(graph=tf.Graph())
+        try:
+            with self._session.graph.as_default():
+                meta_graph = tf.compat.v1.saved_model.load(self._session, [tf.saved_model.SERVING], str(version_dir))
+        except (OSError, RuntimeError, ValueError, DecodeError, tf.errors.OpError) as error:
+            self.close()
+            reason = str(error).strip().partition("\n")[0]
+            raise UserError(f"{version_dir} does not load; export or copy it again. ({reason})") from error
+        self.signatures: dict[str, meta_graph_pb2.SignatureDef] = {
+            name: _detached(signature)
+            for name, signature in sorted(meta_graph.signature_def.items())
+            if not name.startswith("__")  # The init op is stored as a signature too.
+        }
+        self._callables: dict[str, tf.compat.v1.Session._Callable] = {}
+
+    def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """All outputs of `signature`. Text comes back as bytes."""
+        definition = self.signatures[signature]
+        feeds, fetches = sorted(definition.inputs.items()), sorted(definition.outputs.items())
+        if signature not in self._callables:
+            options = config_pb2.CallableOptions(
+                feed=[info.name for _, info in feeds], fetch=[info.name for _, info in fetches]
+            )
+            # The public `make_callable` falls back on `Session.run`, which looks up every name at every call.
+            self._callables[signature] = self._session._make_callable_from_options(options)
+        values = (np.asarray(inputs[name], tf.as_dtype(info.dtype).as_numpy_dtype) for name, info in feeds)
+        return {name: value for (name, _), value in zip(fetches, self._callables[signature](*values), strict=True)}
+
+    def warm_up(self) -> None:
+        """Replays the export's warm-up requests, if it has any, so that no caller meets a slow first call."""
+        path = self.version_dir / WARMUP_FILE
+        for record in tf.compat.v1.io.tf_record_iterator(str(path)) if path.exists() else ():
+            request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
+            inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}
+            self.run(request.model_spec.signature_name or tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY, inputs)
+
+    def close(self) -> None:
+        self._session.close()
+
+
+def _detached(signature: meta_graph_pb2.SignatureDef) -> meta_graph_pb2.SignatureDef:
+    """A copy, since a part of a message keeps the whole of it in memory, here the graph."""
+    return meta_graph_pb2.SignatureDef.FromString(signature.SerializeToString())
