@@ -9,11 +9,11 @@ import numpy as np
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
 from tf_dialog.errors import UserError
+from tf_dialog.serving.defaults import MAX_ROWS
 
 T = TypeVar("T")
 Turns = Sequence[str] | Sequence[Sequence[str]]  # One conversation, oldest turn first, or several.
 
-MAX_ROWS = 32  # A batching server refuses a request with more rows than its `max_batch_size`.
 _EXPORT_DEFAULT = -1
 _NUMBERS = {"seed": np.int64, "temperature": np.float32, "top_k": np.int32, "top_p": np.float32, "max_tokens": np.int32}
 
@@ -73,6 +73,11 @@ class Responder(abc.ABC):
     def reply(self, turns: Turns) -> Any:
         """The best reply, as a string. The same turns always give the same reply."""
         return _like(turns, self.predict("serving_default", context=_contexts(turns))["reply"].tolist())
+
+    def best(self, turns: Turns) -> Any:
+        """The same reply as a `Candidate`, with its score and keyword."""
+        outputs = self.predict("serving_default", context=_contexts(turns))
+        return _like(turns, list(map(Candidate, *(outputs[name].tolist() for name in ("reply", "score", "keyword")))))
 
     def generate(
         self,

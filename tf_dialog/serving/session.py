@@ -1,12 +1,12 @@
 """Runs one version of an export as TensorFlow Serving does: in a session, by the tensor names of its signatures."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  Registers the tokenizer's ops.
-from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf import config_pb2, meta_graph_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
@@ -21,18 +21,15 @@ class ExportSession:
     def __init__(self, version_dir: Path) -> None:
         self.version_dir = version_dir
         self._session = tf.compat.v1.Session(graph=tf.Graph())
-        try:
-            with self._session.graph.as_default():
-                meta_graph = tf.compat.v1.saved_model.load(self._session, [tf.saved_model.SERVING], str(version_dir))
-        except (OSError, RuntimeError, ValueError, DecodeError, tf.errors.OpError) as error:
-            self.close()
-            reason = str(error).strip().partition("\n")[0]
-            raise UserError(f"{version_dir} does not load; export or copy it again. ({reason})") from error
+        with self._failing_as("does not load"), self._session.graph.as_default():
+            meta_graph = tf.compat.v1.saved_model.load(self._session, [tf.saved_model.SERVING], str(version_dir))
         self.signatures: dict[str, meta_graph_pb2.SignatureDef] = {
             name: _detached(signature)
             for name, signature in sorted(meta_graph.signature_def.items())
             if not name.startswith("__")  # The init op is stored as a signature too.
         }
+        if "serving_default" not in self.signatures:
+            raise UserError(f"{version_dir} is some other SavedModel. Give one that `train` or `export` wrote.")
         self._callables: dict[str, tf.compat.v1.Session._Callable] = {}
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -51,13 +48,23 @@ class ExportSession:
     def warm_up(self) -> None:
         """Replays the export's warm-up requests, if it has any, so that no caller meets a slow first call."""
         path = self.version_dir / WARMUP_FILE
-        for record in tf.compat.v1.io.tf_record_iterator(str(path)) if path.exists() else ():
-            request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
-            inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}
-            self.run(request.model_spec.signature_name or tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY, inputs)
+        with self._failing_as("fails its warm-up"):
+            for record in tf.compat.v1.io.tf_record_iterator(str(path)) if path.exists() else ():
+                request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
+                inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}
+                self.run(request.model_spec.signature_name or "serving_default", inputs)
 
     def close(self) -> None:
         self._session.close()
+
+    @contextlib.contextmanager
+    def _failing_as(self, problem: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Damaged files raise errors of many kinds, from TensorFlow and from protobuf.
+            self.close()
+            reason = str(error).strip().partition("\n")[0][:300]
+            raise UserError(f"{self.version_dir} {problem}; export or copy it again. ({reason})") from error
 
 
 def _detached(signature: meta_graph_pb2.SignatureDef) -> meta_graph_pb2.SignatureDef:

@@ -1,0 +1,20 @@
+# Stock TensorFlow Serving on an export:
+#   EXPORT_DIR="$PWD/runs/quickstart/export" docker compose --file export/compose.yaml up
+services:
+  tf_dialog:
+    image: tensorflow/serving:2.21.0 # No older than the TensorFlow that wrote the export.
+    restart: unless-stopped
+    command:
+      - --model_config_file=/config/models.config
+      - --model_config_file_poll_wait_seconds=10
+      - --allow_version_labels_for_unavailable_models
+      - --enable_batching
+      - --enable_per_model_batching_parameters
+      - --batching_parameters_file=/config/batching.config
+      - --monitoring_config_file=/config/monitoring.config
+    ports: # On loopback only, since the server has no authentication.
+      - 127.0.0.1:8500:8500 # gRPC
+      - 127.0.0.1:8501:8501 # REST and Prometheus
+    volumes:
+      - ${EXPORT_DIR:?set EXPORT_DIR to the absolute path of an export folder}:/models/tf_dialog:ro
+      - .:/config:ro

@@ -1,0 +1,135 @@
+"""A client of TensorFlow Serving, or of `serve`, over gRPC."""
+
+import contextlib
+import json
+import time
+from collections.abc import Mapping
+from typing import Any, Self
+
+import grpc
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
+from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataRequest, SignatureDefMap
+from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest, ModelVersionStatus
+from tensorflow_serving.apis.model_pb2 import ModelSpec
+from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceStub
+from tensorflow_serving.apis.predict_pb2 import PredictRequest
+from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
+
+from tf_dialog.errors import UserError
+from tf_dialog.serving.defaults import MODEL_NAME, PORT, TIMEOUT
+from tf_dialog.serving.responder import Responder
+from tf_dialog.serving.tensors import to_proto
+
+# No signature keeps state, so any call may be repeated. Only UNAVAILABLE (no connection, or a full queue) can pass by
+# itself; repeating a call that timed out would add to the load that made it slow.
+_RETRIES = {
+    "maxAttempts": 5,
+    "initialBackoff": "0.05s",
+    "maxBackoff": "1s",
+    "backoffMultiplier": 2,
+    "retryableStatusCodes": ["UNAVAILABLE"],
+}
+_ADVICE = {
+    grpc.StatusCode.UNAVAILABLE: "Check that the server is running there, and that both ends or neither use TLS",
+    grpc.StatusCode.DEADLINE_EXCEEDED: "Allow a longer timeout, or send less at once",
+    grpc.StatusCode.RESOURCE_EXHAUSTED: "Send less at once, or add servers",
+    grpc.StatusCode.NOT_FOUND: "Check the model's name and version, and that the server has finished loading it",
+    grpc.StatusCode.FAILED_PRECONDITION: "Check that the export has this signature",
+    grpc.StatusCode.INVALID_ARGUMENT: "Check the inputs against the signature, and the version label if you gave one",
+    grpc.StatusCode.UNIMPLEMENTED: "Check that this is the gRPC port of a model server",
+}
+
+
+class ServerError(UserError):
+    """A call that failed, with its gRPC status as `code`."""
+
+    def __init__(self, message: str, code: grpc.StatusCode = grpc.StatusCode.UNKNOWN) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Client(Responder):
+    """Talks to the model `model_name` at `address`: to its newest version, unless given a `version` or a `label`.
+
+    `timeout` is in seconds for each call. For TLS, give `credentials=grpc.ssl_channel_credentials(...)`.
+    Threads may share one client.
+    """
+
+    def __init__(
+        self,
+        address: str = f"localhost:{PORT}",
+        *,
+        model_name: str = MODEL_NAME,
+        version: int | None = None,
+        label: str | None = None,
+        timeout: float = TIMEOUT,
+        credentials: grpc.ChannelCredentials | None = None,
+    ) -> None:
+        if version is not None and label is not None:
+            raise UserError("give a model version or a label, not both.")
+        if address.startswith(("http://", "https://")) or ":" not in address:
+            raise UserError(f"{address!r} is not a gRPC address. Write HOST:PORT, such as localhost:{PORT}.")
+        self.name, self._timeout = f"the model {model_name!r} at {address}", timeout
+        self._spec = ModelSpec(name=model_name, version_label=label)
+        if version is not None:
+            self._spec.version.value = version
+        options = [
+            ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRIES}]})),
+            ("grpc.initial_reconnect_backoff_ms", 100),
+            ("grpc.max_reconnect_backoff_ms", 1000),
+            ("grpc.enable_http_proxy", not address.startswith(("localhost:", "127.0.0.1:", "[::1]:"))),
+        ]
+        self._channel = (
+            grpc.secure_channel(address, credentials, options)
+            if credentials
+            else grpc.insecure_channel(address, options)
+        )
+        self._predictions, self._models = PredictionServiceStub(self._channel), ModelServiceStub(self._channel)
+
+    @property
+    def signatures(self) -> Mapping[str, SignatureDef]:
+        """Asked for each time, since a new version may be another kind of model."""
+        request = GetModelMetadataRequest(model_spec=self._spec, metadata_field=["signature_def"])
+        packed = self._call(self._predictions.GetModelMetadata, request, self._timeout).metadata["signature_def"]
+        found = SignatureDefMap.FromString(packed.value).signature_def
+        return {name: found[name] for name in sorted(found) if not name.startswith("__")}
+
+    def versions(self) -> list[int]:
+        """The versions that are ready to answer, oldest first."""
+        return self._ready_versions(self._timeout)
+
+    def wait_until_ready(self, timeout: float = 60.0) -> Self:
+        """Waits for the server to start and load the model, for at most `timeout` seconds."""
+        deadline = time.monotonic() + timeout
+        while (left := deadline - time.monotonic()) > 0:
+            with contextlib.suppress(ServerError):
+                if self._ready_versions(left):
+                    return self
+            time.sleep(0.1)
+        if not self._ready_versions(1.0):  # If this last try raises, its error says what is wrong.
+            message = f"{self.name} has no version ready after {timeout:g} s. See the server's log."
+            raise ServerError(message, grpc.StatusCode.UNAVAILABLE)
+        return self
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def _ready_versions(self, timeout: float) -> list[int]:
+        response = self._call(self._models.GetModelStatus, GetModelStatusRequest(model_spec=self._spec), timeout)
+        return sorted(one.version for one in response.model_version_status if one.state == ModelVersionStatus.AVAILABLE)
+
+    def _run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        request = PredictRequest(model_spec=self._spec, inputs={name: to_proto(inputs[name]) for name in inputs})
+        request.model_spec.signature_name = signature
+        outputs = self._call(self._predictions.Predict, request, self._timeout).outputs
+        return {name: tf.make_ndarray(tensor) for name, tensor in outputs.items()}
+
+    def _call(self, method: grpc.UnaryUnaryMultiCallable, request: Any, timeout: float) -> Any:
+        try:
+            return method(request, timeout=timeout)
+        except grpc.RpcError as error:
+            code, details = error.code(), " ".join((error.details() or "").split())
+            advice = _ADVICE.get(code, "See the server's log")
+            raise ServerError(f"a call to {self.name} failed. {advice}. ({code.name}: {details})", code) from None

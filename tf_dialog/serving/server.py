@@ -1,0 +1,82 @@
+"""A small stand-in for TensorFlow Serving, for laptops and tests."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Self
+
+import grpc
+from tensorflow_serving.apis.model_service_pb2_grpc import add_ModelServiceServicer_to_server
+from tensorflow_serving.apis.prediction_service_pb2_grpc import add_PredictionServiceServicer_to_server
+
+from tf_dialog.errors import UserError
+from tf_dialog.serving.defaults import MODEL_NAME, PORT
+from tf_dialog.serving.service import Service
+from tf_dialog.serving.watcher import VersionWatcher
+
+_THREADS = 8
+_GRACE_SECONDS = 10
+_OPTIONS = [
+    ("grpc.max_receive_message_length", 64 * 2**20),
+    ("grpc.so_reuseport", False),  # Or a second server would silently share the port, and half of the calls.
+]
+
+
+class Server:
+    """Serves the newest working version in `export_dir` at `address`, from now until it is closed.
+
+    Port 0 takes any free port. For TLS, give `credentials=grpc.ssl_server_credentials(...)`.
+    """
+
+    def __init__(
+        self,
+        export_dir: str | Path,
+        *,
+        port: int = PORT,
+        host: str = "127.0.0.1",
+        model_name: str = MODEL_NAME,
+        poll_seconds: float = 1.0,
+        credentials: grpc.ServerCredentials | None = None,
+    ) -> None:
+        self._watcher = VersionWatcher(export_dir)
+        self._server = grpc.server(ThreadPoolExecutor(_THREADS), options=_OPTIONS)
+        service = Service(model_name, self._watcher)
+        add_PredictionServiceServicer_to_server(service, self._server)
+        add_ModelServiceServicer_to_server(service, self._server)
+        host = f"[{host.strip('[]')}]" if ":" in host else host
+        wanted = f"{host}:{port}"
+        try:
+            port = (
+                self._server.add_secure_port(wanted, credentials)
+                if credentials
+                else self._server.add_insecure_port(wanted)
+            )
+        except RuntimeError:
+            raise UserError(f"cannot listen on {wanted}. Choose a free --port, and a --host of this machine.") from None
+        self.address = f"{host}:{port}"
+        self._server.start()
+        self._closing = threading.Event()
+        self._poller = threading.Thread(target=self._poll, args=[poll_seconds], daemon=True)
+        self._poller.start()
+
+    @property
+    def version_dir(self) -> Path:
+        """The version that answers now."""
+        return self._watcher.current.version_dir
+
+    def close(self) -> None:
+        """Stops listening, and lets the calls under way finish."""
+        self._closing.set()
+        self._server.stop(_GRACE_SECONDS).wait()
+        self._poller.join()
+        self._watcher.current.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _poll(self, seconds: float) -> None:
+        while not self._closing.wait(seconds):
+            self._watcher.refresh()

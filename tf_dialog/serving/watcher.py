@@ -1,0 +1,71 @@
+"""Keeps the newest working version of an export loaded."""
+
+import gc
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+from tf_dialog.errors import UserError
+from tf_dialog.serving.session import ExportSession
+from tf_dialog.serving.versions import find_versions
+
+_log = logging.getLogger(__name__)
+
+
+class Failure(NamedTuple):
+    """Why a version did not load, and its files at the time. It is tried again once they change."""
+
+    reason: str
+    files: dict[Path, int]
+
+
+class VersionWatcher:
+    """`current` is only ever replaced, by a version that has warmed up. A request keeps its own alive to the end."""
+
+    def __init__(self, export_dir: str | Path) -> None:
+        self._export_dir = export_dir
+        self.failures: dict[Path, Failure] = {}
+        if (session := self._load_newest(until=None)) is None:
+            raise UserError(next(iter(self.failures.values())).reason)
+        self.current = session
+        self._report(self.failures)
+
+    def refresh(self) -> None:
+        """Moves to the newest version that works, which is an older one if the current one was deleted."""
+        known = self.failures
+        try:
+            session = self._load_newest(until=self.current.version_dir)
+        except (UserError, OSError):  # The folder is gone or is being changed; what is loaded still answers.
+            return
+        if session is not None:
+            self.current = session
+            gc.collect()  # A graph is full of reference cycles.
+            _log.info("Now serving %s.", session.version_dir)
+        self._report({version: failure for version, failure in self.failures.items() if known.get(version) != failure})
+
+    def _load_newest(self, until: Path | None) -> ExportSession | None:
+        session, failures = None, {}
+        for version in reversed(find_versions(self._export_dir)):
+            if version == until:
+                break
+            files = {path: path.stat().st_ctime_ns for path in version.rglob("*")}
+            if version in self.failures and self.failures[version].files == files:
+                failures[version] = self.failures[version]
+                continue
+            try:
+                session = _warmed_up(version)
+                break
+            except UserError as error:
+                failures[version] = Failure(str(error), files)
+        self.failures = failures
+        return session
+
+    def _report(self, failures: dict[Path, Failure]) -> None:
+        for failure in failures.values():
+            _log.warning("Staying with %s: %s", self.current.version_dir, failure.reason)
+
+
+def _warmed_up(version_dir: Path) -> ExportSession:
+    session = ExportSession(version_dir)
+    session.warm_up()
+    return session
