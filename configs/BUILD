@@ -1,0 +1,5 @@
+filegroup(
+    name = "configs",
+    srcs = glob(["**/*.flags"]),
+    visibility = ["//visibility:public"],
+)
