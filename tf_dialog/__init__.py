@@ -7,12 +7,13 @@ from tf_dialog import runtime
 from tf_dialog.errors import UserError
 
 if TYPE_CHECKING:
-    from tf_dialog.serving.client import Client
+    from tf_dialog.serving.client import Client, ServerError
     from tf_dialog.serving.local import load
+    from tf_dialog.serving.server import Server
 
-__all__ = ["Client", "UserError", "load"]
+__all__ = ["Client", "Server", "ServerError", "UserError", "load"]
 
-_NEED_TENSORFLOW = {"Client": "tf_dialog.serving.client", "load": "tf_dialog.serving.local"}
+_NEED_TENSORFLOW = {"Client": "client", "Server": "server", "ServerError": "client", "load": "local"}
 
 
 def __getattr__(name: str) -> Any:
@@ -20,4 +21,4 @@ def __getattr__(name: str) -> Any:
     if name not in _NEED_TENSORFLOW:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     runtime.start_tensorflow()
-    return getattr(importlib.import_module(_NEED_TENSORFLOW[name]), name)
+    return getattr(importlib.import_module(f"tf_dialog.serving.{_NEED_TENSORFLOW[name]}"), name)
