@@ -8,6 +8,7 @@ With n() counting (turn, reply) pairs, d the discount and m the smoothing:
 """
 
 import dataclasses
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -76,9 +77,9 @@ def choose_terms(
     for i in np.argsort(-uses, kind="stable"):
         groups[_fold(spellings[i])].append(i)
     common = [group for group in groups.values() if uses[group].sum() >= settings.keyword_floor]
-    chosen = [group for group in common if MASK not in spellings[group[0]] and usable(spellings[group[0]])]
-    chosen.sort(key=lambda group: -uses[group].sum())
-    chosen = chosen if settings.keyword_terms else chosen[: settings.keyword_count]
+    common.sort(key=lambda group: -uses[group].sum())
+    spellable = (group for group in common if MASK not in spellings[group[0]] and usable(spellings[group[0]]))
+    chosen = list(itertools.islice(spellable, None if settings.keyword_terms else settings.keyword_count))
     merge = sparse.dok_array((len(spellings), len(chosen)), dtype=np.int32)
     for column, group in enumerate(chosen):
         merge[group, column] = 1

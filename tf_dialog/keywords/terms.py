@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,15 +10,24 @@ from pathlib import Path
 from tf_dialog.errors import UserError
 from tf_dialog.keywords.query import WORD
 
+_HEADING = re.compile(r"(?i)(term|keyword|word|phrase|product|item|(product[ _])?name)s?|关键词|名称")
+_BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
+
 
 def read_terms(path: Path) -> list[str]:
-    """The first cell of each line, or every cell of a file of one line."""
+    """The column with a heading such as "term", or else every line, or every cell that is not a number."""
     try:
-        lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
-    except (OSError, UnicodeError) as error:
+        text = unicodedata.normalize("NFC", path.expanduser().read_text("utf-8")).replace("\ufeff", "")
+        lines = (re.sub("[\t;|，、]", ",", _BULLET.sub("", line)) for line in text.splitlines())
+        rows = [[" ".join(cell.split()) for cell in next(csv.reader([line], skipinitialspace=True))] for line in lines]
+    except (OSError, UnicodeError, csv.Error) as error:
         raise UserError(f"--keyword_terms={path}: give a UTF-8 text file with one term a line ({error}).") from None
-    rows = list(csv.reader(re.sub("[\t;，、]", ",", line) for line in lines))
-    return rows[0] if len(rows) == 1 else [row[0] for row in rows]
+    rows = [row for row in rows if any(row) and not row[0].startswith("# ")]
+    for top, headings in enumerate(rows[:-1][:5]):
+        for column, cell in enumerate(headings):
+            if _HEADING.fullmatch(cell) and (top == 0 or len(headings) > 1):  # Lower in a plain list, it is a term.
+                return [row[column] for row in rows[top + 1 :] if any(row[column : column + 1])]
+    return [cell for row in rows for cell in row if cell and (len(row) == 1 or any(map(str.isalpha, cell)))]
 
 
 class TermFinder:
