@@ -1,0 +1,31 @@
+"""A comparison on disk."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tf_dialog.errors import UserError
+
+_FILE = "comparison.json"
+
+
+def save(comparison: Mapping[str, Any], directory: Path) -> None:
+    """Writes the whole comparison, its plot, and each system's replies, one a line."""
+    from tf_dialog.evaluation.plot import plot  # Matplotlib takes most of a second to import.
+
+    (directory / "replies").mkdir(parents=True, exist_ok=True)
+    (directory / _FILE).write_text(json.dumps(comparison))
+    for name, answers in comparison["answers"].items():
+        lines = "".join(" ".join(reply.split()) + "\n" for reply in answers["replies"])
+        (directory / "replies" / f"{name.strip('/').replace('/', '_')}.txt").write_text(lines, "utf-8")
+    plot(comparison["systems"], directory / "plot.svg")
+
+
+def load_replies(directory: Path) -> tuple[list[list[str]], dict[str, list[str]]]:
+    """The contexts of a saved comparison, and each system's replies to them."""
+    try:
+        comparison = json.loads((directory / _FILE).read_bytes())
+        return comparison["contexts"], {name: answers["replies"] for name, answers in comparison["answers"].items()}
+    except (OSError, ValueError, LookupError, TypeError):
+        raise UserError(f"{directory} holds no comparison. Write one with `evaluate --output_dir`.") from None
