@@ -1,47 +1,50 @@
 """What `--data` names -> clean dialogues."""
 
-import hashlib
-import json
 from collections.abc import Iterator
-from pathlib import Path
 
 import chitchat_dataset
 
+from tf_dialog.data.cleaning import clean
 from tf_dialog.data.dialogue import Dialogue
+from tf_dialog.data.readers.formats import READERS, recognise
+from tf_dialog.data.readers.message import Conversations, alternating
 from tf_dialog.data.settings import ReadSettings
-from tf_dialog.data.tally import Tally
+from tf_dialog.data.sources import BUILT_IN, find, fingerprint
+from tf_dialog.data.tally import Tally, listed
 from tf_dialog.errors import UserError
 
-
-def read_dialogues(settings: ReadSettings, tally: Tally | None = None) -> Iterator[Dialogue]:
-    """Streams the dialogues that hold a reply to learn."""
-    for texts in _read(settings.data):
-        turns = [" ".join(text.split()) for text in texts if text.strip()]
-        if len(turns) > 1:
-            yield Dialogue(turns, [i > 0 for i in range(len(turns))])
+__all__ = ["fingerprint", "read_dialogues"]
 
 
-def fingerprint(source: str) -> str:
-    """A digest of the content of what `source` names, wherever it lies."""
-    return hashlib.sha256(_path(source).read_bytes()).hexdigest()
+def read_dialogues(settings: ReadSettings, tally: Tally | None = None, split: str = "train") -> Iterator[Dialogue]:
+    """Streams the dialogues that hold a reply to learn. Of a folder that is already split, only `split` is read."""
+    tally, empty = tally or Tally(), True
+    for messages in _conversations(settings, tally, split):
+        if dialogue := clean(messages, settings, tally):
+            empty = False
+            yield dialogue
+    if empty:
+        problem = f"{settings.data}: found no dialogue with a reply to learn"
+        if tally.dropped["dialogues without a reply to learn"]:
+            speakers = ", ".join(name[:30] for name, _ in tally.speakers.most_common(8))
+            raise UserError(f"{problem}. Give --learn_speakers from among: {speakers}.")
+        dropped = listed(+tally.dropped) or "nothing"
+        raise UserError(f"{problem} (read as {tally.format}; dropped {dropped}). Check the file, or give --format.")
 
 
-def _path(source: str) -> Path:
-    path = Path(chitchat_dataset.__file__).with_name("dataset.json") if source == "chitchat" else Path(source)
-    path = path / "train.txt" if path.is_dir() else path
-    if not path.is_file():
-        raise UserError(f"{source}: no such file.")
-    return path
-
-
-def _read(source: str) -> Iterator[list[str]]:
-    if source == "chitchat":
-        yield from map(list, chitchat_dataset.ConversationDataset())
+def _conversations(settings: ReadSettings, tally: Tally, split: str) -> Conversations:
+    if settings.data == BUILT_IN:
+        tally.files[BUILT_IN] = "built-in"
+        yield from map(alternating, chitchat_dataset.ConversationDataset())
         return
-    with _path(source).open(encoding="utf-8-sig") as lines:
-        for line in lines:
-            if source.endswith(".jsonl"):
-                record = json.loads(line)
-                yield record if isinstance(record, list) else [m["content"] or "" for m in record["messages"]]
-            else:
-                yield line.split("__eou__")
+    roles = find(settings.data, settings.encoding)
+    if split not in roles and roles.keys() & {"validation", "test"}:
+        raise UserError(f"{settings.data}: is already split, but has no {split} file. Give the file itself.")
+    wanted = roles.pop(split if split in roles else "train")
+    for role, files in roles.items():
+        tally.skipped |= {str(file.path): "not dialogues" if role == "other" else f"{role} split" for file in files}
+    for file in wanted:
+        format = recognise(file, settings)
+        tally.files |= {str(part.path): format for part in file.parts}
+        for part in [file] if format in ("parallel", "cornell") else file.parts:
+            yield from READERS[format](part, settings, tally)

@@ -1,0 +1,42 @@
+"""What every reader yields, and the ways of making it that they share."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tf_dialog.data.tally import Tally
+
+_MACHINERY = {"system", "developer", "tool", "function", "function_call", "tool_call", "observation", "ipython"}
+
+
+class Message(NamedTuple):
+    speaker: str
+    text: str
+    learned: bool = True
+
+
+Conversations = Iterator[list[Message]]
+
+
+def alternating(texts: Iterable[str]) -> list[Message]:
+    """Turns whose speakers have no names."""
+    return list(map(Message, itertools.cycle(("first", "second")), texts))
+
+
+def marked_turns(text: str) -> list[str]:
+    """Cuts at `__eou__`. Where there is `__eot__`, that ends a turn, and `__eou__` only a message within it."""
+    turns = text.replace("__eou__", " ").split("__eot__") if "__eot__" in text else text.split("__eou__")
+    return [turn for turn in turns if turn.strip()]
+
+
+def exchange(query: str, reply: str) -> list[Message]:
+    """A reply after its query, which may be several marked turns."""
+    return alternating([*(marked_turns(query) or [""]), " ".join(marked_turns(reply))])
+
+
+def spoken(messages: list[Message], tally: Tally) -> list[Message]:
+    """Messages with roles, less the system prompts and the traffic with tools."""
+    kept = [message for message in messages if message.speaker.strip().lower() not in _MACHINERY]
+    if len(kept) < len(messages):
+        tally.dropped["system and tool messages"] += len(messages) - len(kept)
+    return kept

@@ -1,0 +1,104 @@
+"""What `--data` names -> its files, paired up and sorted into splits."""
+
+import dataclasses
+import functools
+import glob
+import hashlib
+import importlib.resources
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from tf_dialog.data.files import DAMAGED, File
+from tf_dialog.errors import UserError
+
+BUILT_IN = "chitchat"
+_SPLIT_WORDS = {"test": {"test"}, "validation": {"validation", "valid", "val", "dev"}}
+# A word in the name of the first file of a pair -> the words that may stand in its place in the second's.
+_PARTNER_WORDS = {
+    "conversations": ["lines"],
+    **dict.fromkeys(["src", "source", "sources"], ("tgt", "trg", "target", "targets")),
+    **dict.fromkeys(
+        ["post", "posts", "query", "queries", "question", "questions", "context", "contexts", "prompt", "prompts"],
+        ("response", "responses", "reply", "replies", "answer", "answers"),
+    ),
+    **{"input": ["output"], "inputs": ["outputs"], "enc": ["dec"], "from": ["to"]},
+}
+_CLUTTER = re.compile(r"(^|/)(\.|~\$|__macosx/)|(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|py|ini|db|png|jpg)$")
+# A published corpus's main file -> the files beside it that hold no dialogues.
+_METADATA = {
+    "utterances": {"conversations", "corpus", "index", "speakers", "users"},
+    "movie_lines": {"movie_characters_metadata", "movie_titles_metadata", "raw_script_urls"},
+}
+
+
+def find(source: str, encoding: str = "utf-8") -> dict[str, list[File]]:
+    """The files by role: "train" always, and "validation", "test" or "other" where there are any."""
+    files = [file for path in _paths(source) for file in _unpack(path, encoding)]
+    if len(files) == 1:
+        return {"train": files}
+    root = os.path.commonpath([file.name for file in files]) if files else ""
+    metadata = {(f.name.parent, stem) for f in files for stem in _METADATA.get(f.name.stem, ())}
+    roles: dict[str, list[File]] = {}
+    for file in _pair(files):
+        name = file.name.relative_to(root).as_posix()
+        words = set(re.findall("[a-z]+", name))
+        role = next((split for split, names in _SPLIT_WORDS.items() if words & names), "train")
+        other = _CLUTTER.search(name) or (file.name.parent, file.name.stem) in metadata
+        roles.setdefault("other" if other else role, []).append(file)
+    if "train" not in roles:  # With nothing to hold them out from, they are simply the data.
+        roles["train"] = roles.pop("validation", []) + roles.pop("test", [])
+    if not roles["train"]:
+        raise UserError(f"{source}: holds no data files.")
+    return roles
+
+
+def fingerprint(source: str) -> str:
+    """A digest of the content of what `source` names, wherever it lies."""
+    digest, roles = hashlib.sha256(), find(source)
+    for role in ("train", "validation", "test"):
+        for part in (part for file in roles.get(role, []) for part in file.parts):
+            with part.binary() as stream:
+                digest.update(role.encode() + hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _paths(source: str) -> list[Path]:
+    if source == BUILT_IN:
+        return [Path(str(importlib.resources.files("chitchat_dataset") / "dataset.json"))]
+    name = os.path.expanduser(source)  # noqa: PTH111 (Path's raises for an unknown user)
+    matches = [name] if name and Path(name).exists() else glob.glob(name, recursive=True)  # noqa: PTH207
+    if not matches:
+        raise UserError(f"{source!r}: no such file or folder. Give a path, a glob, or {BUILT_IN}.")
+    found = {path for match in map(Path, matches) for path in (match, *match.rglob("*"))}
+    return sorted(path for path in found if path.is_file())
+
+
+def _unpack(path: Path, encoding: str) -> list[File]:
+    if path.suffix.lower() != ".zip":
+        return [File(path, lambda: path.open("rb"), encoding)]
+    try:
+        archive = zipfile.ZipFile(path)
+    except DAMAGED as error:
+        raise UserError(f"{path}: cannot be read: {error}.") from None
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise UserError(f"{path}: has a password. Unpack it first.")
+    names = sorted(name for name in archive.namelist() if not name.endswith("/"))
+    return [File(path / name.lstrip("/"), functools.partial(archive.open, name), encoding) for name in names]
+
+
+def _pair(files: list[File]) -> list[File]:
+    """Makes one of each two files whose names differ as `a.src` and `a.tgt` do."""
+    by_name = {str(file.name): file for file in files}
+    partners = {file: by_name[name] for file in files for name in _partner_names(file) if name in by_name}
+    seconds = set(partners.values())
+    return [dataclasses.replace(file, partner=partners.get(file)) for file in files if file not in seconds]
+
+
+def _partner_names(file: File) -> Iterator[str]:
+    name = file.name.name
+    for word in re.finditer("[a-z]+", name):
+        for other in _PARTNER_WORDS.get(word[0], ()):
+            yield str(file.name.with_name(name[: word.start()] + other + name[word.end() :]))
