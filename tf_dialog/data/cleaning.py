@@ -1,23 +1,26 @@
 """Messages, as a reader found them -> a dialogue."""
 
+import re
 from collections.abc import Iterable
 
 from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.data.masking import mask
-from tf_dialog.data.readers.message import Message
+from tf_dialog.data.readers.message import Message, identity
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m|[\0\x1a]")  # colours, padding, and the end of a file in DOS
 
 
 def clean(messages: Iterable[Message], settings: ReadSettings, tally: Tally) -> Dialogue | None:
     """One line a turn, with one speaker's consecutive messages joined. None if there is no reply to learn."""
-    chosen = {name.strip().casefold() for name in settings.learn_speakers} - {"all"}
+    chosen = set(map(identity, settings.learn_speakers)) - {"all"}
     speakers: list[str] = []
     words: list[list[str]] = []
     learned: list[bool] = []
     for name, text, wanted in messages:
-        speaker = name.strip().casefold()
-        if not (said := text.split()):
+        speaker = identity(name)
+        if not (said := (text if text.isprintable() else _TERMINAL_CODES.sub("", text)).split()):
             tally.dropped["empty messages"] += 1
         elif speakers and speaker == speakers[-1]:
             words[-1] += said

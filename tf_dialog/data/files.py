@@ -61,8 +61,8 @@ class File:
         """Enough of the start to tell the format by."""
         with self.text() as text:
             head = text.read(100_000)
-        if "\0" in head:
-            raise self.error(f"is not {self.encoding} text: it holds zero bytes. {_WHICH_ENCODING}")
+        if 4 * head.count("\0") > len(head):
+            raise self.error(f"is not {self.encoding} text: it is full of zero bytes. {_WHICH_ENCODING}")
         return head.lstrip("\ufeff")
 
     def lines(self) -> Iterator[str]:

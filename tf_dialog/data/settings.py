@@ -15,7 +15,7 @@ class ReadSettings(Settings):
     data: str = setting("chitchat", "A file, a folder, a glob in quotes, or chitchat, the built-in corpus.")
     format: str = setting("auto", "How the files are laid out.", choices=FORMATS)
     encoding: str = setting("utf-8", "The files' encoding, such as cp1252, utf-16 or gb18030.")
-    query_column: str = setting("", "In a table of pairs, the name or number of the column that is answered.")
+    query_column: str = setting("", "In a table of pairs, the column of queries. With no header, give numbers from 1.")
     reply_column: str = setting("", "In a table of pairs, the column of replies.")
     conversation_column: str = setting("", "With one message a row, the column that says which rows belong together.")
     speaker_column: str = setting("", "With one message a row, the column that says who wrote it.")

@@ -2,13 +2,13 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from tf_dialog.data.files import File
 from tf_dialog.data.readers.columns import Columns, candidates, match, plain, unclear
 from tf_dialog.data.readers.json_values import MAX_NESTING, TOO_DEEP, json_values
-from tf_dialog.data.readers.message import Conversations, Message, alternating, spoken
+from tf_dialog.data.readers.message import Conversations, Message, alternating, identity, spoken
 from tf_dialog.data.readers.rows import Row, read_rows
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
@@ -30,6 +30,9 @@ class _Shape(NamedTuple):
     has_role: bool
 
 
+_Shapes = Callable[[tuple[str, ...]], _Shape]
+
+
 def read_json(file: File, settings: ReadSettings, tally: Tally) -> Conversations:
     shape = functools.lru_cache(256)(functools.partial(_shape, settings=settings))
 
@@ -46,10 +49,15 @@ def read_json(file: File, settings: ReadSettings, tally: Tally) -> Conversations
             except UserError as error:
                 raise file.error(f"line {line}: {error}") from None
 
-    for kind, group in itertools.groupby(records(), lambda record: record[0] and record[0].kind):
+    gathered = False
+    for _, group in itertools.groupby(records(), lambda record: record[0] and record[0].kind):
         columns, first = next(group)
         items = itertools.chain([first], (item for _, item in group))  # noqa: B031
-        yield from read_rows(items, columns, file, settings, tally) if kind and columns else items
+        if columns and columns.kind != "pair":
+            if gathered:
+                raise file.error(f"{first.where}: the messages differ in their keys. Give --conversation_column.")
+            gathered = True
+        yield from read_rows(items, columns, file, settings, tally) if columns else items
 
 
 def _shape(keys: tuple[str, ...], settings: ReadSettings) -> _Shape:
@@ -59,7 +67,7 @@ def _shape(keys: tuple[str, ...], settings: ReadSettings) -> _Shape:
     return _Shape(lists, columns, speaker, text, plain(speaker or "") in ("role", "from"))
 
 
-def _records(value: Any, shape: Any, depth: int = 0) -> Iterator[list[Any] | dict[str, Any]]:
+def _records(value: Any, shape: _Shapes, depth: int = 0) -> Iterator[list[Any] | dict[str, Any]]:
     """Finds the lists of turns and the rows in `value`, whatever they are wrapped in."""
     if depth > MAX_NESTING:
         raise UserError(f"it {TOO_DEEP}.")
@@ -89,7 +97,7 @@ def _contents(record: dict[str, Any], shape: _Shape) -> list[Any]:
     return lists if len(lists) == 1 else []
 
 
-def _is_turn(item: Any, shape: Any) -> bool:
+def _is_turn(item: Any, shape: _Shapes) -> bool:
     if not isinstance(item, dict):
         return not isinstance(item, list)
     keys = shape(tuple(item))
@@ -102,20 +110,22 @@ def _holds(item: dict[str, Any], keys: _Shape) -> bool:
     return any(isinstance(item[key], list) for key in keys.lists)
 
 
-def _conversation(items: list[Any], shape: Any, settings: ReadSettings, tally: Tally) -> list[Message]:
+def _conversation(items: list[Any], shape: _Shapes, settings: ReadSettings, tally: Tally) -> list[Message]:
     messages, has_roles = alternating("" if isinstance(item, dict) else _text(item) for item in items), False
     for i, item in enumerate(items):
         if isinstance(item, dict):
             keys = shape(tuple(item))
             has_roles |= keys.has_role
             speaker = _text(item[keys.speaker]) if keys.speaker else messages[i].speaker
-            messages[i] = Message(speaker, _text(item.get(keys.text)), item.get("weight") not in ("0", "0.0"))
+            messages[i] = Message(
+                speaker, _text(item[keys.text] if keys.text else None), item.get("weight") not in ("0", "0.0")
+            )
     if not has_roles:
         return messages
     messages = spoken(messages, tally)
     if settings.learn_speakers:
         return messages
-    roles = [message.speaker.strip().lower() for message in messages]
+    roles = [identity(message.speaker) for message in messages]
     wanted = _ASSISTANTS.intersection(roles) or set(roles) - _USERS
     return [Message(role, m.text, m.learned and role in wanted) for role, m in zip(roles, messages, strict=True)]
 

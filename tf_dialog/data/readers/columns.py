@@ -52,12 +52,14 @@ def is_usual(name: str) -> bool:
 
 def flagged(settings: ReadSettings) -> dict[str, str]:
     """The columns that flags name, by role."""
-    return {role: name for role in _USUAL if (name := getattr(settings, f"{role}_column", ""))}
+    return {role: name for role in _USUAL if (name := getattr(settings, f"{role}_column", "")) not in ("", "none")}
 
 
 def candidates(header: Sequence[str], role: str, settings: ReadSettings) -> list[int]:
     """The places in `header` that could have this role."""
     names, given = list(map(plain, header)), flagged(settings)
+    if role == "order" and settings.order_column == "none":
+        return []
     if role in given:
         places = [i for i, name in enumerate(names) if name == plain(given[role])]
         return places or [i for i in range(len(names)) if str(i + 1) == given[role]]
@@ -75,7 +77,7 @@ def match(header: tuple[str, ...], settings: ReadSettings) -> Columns | None:
                 if len(found[role]) > 1:
                     names = " or ".join(repr(header[i]) for i in found[role])
                     raise UserError(f"the {role} could be in {names}. Give --{role}_column.")
-            if not found["order"] and settings.order_column not in ("", "none"):
+            if not all(map(found.get, flagged(settings))):
                 return None
             places = {role: found[role][0] for role in (*needed, *optional) if found[role]}
             return Columns(kind, header, places | _companions(header, kind, places))
@@ -86,7 +88,7 @@ def unclear(header: Sequence[str], settings: ReadSettings) -> str:
     """What to tell the user when nothing matches."""
     shown = ", ".join(repr(name[:30]) for name in header[:12])
     for role, name in flagged(settings).items():
-        if name != "none" and not candidates(header, role, settings):
+        if not candidates(header, role, settings):
             return f"--{role}_column={name}: there is no such column among {shown}."
     return f"cannot tell which of {shown} hold the dialogues. Give {FLAGS}: names or, with no header, numbers from 1."
 

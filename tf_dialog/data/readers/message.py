@@ -1,6 +1,8 @@
 """What every reader yields, and the ways of making it that they share."""
 
+import functools
 import itertools
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -16,6 +18,12 @@ class Message(NamedTuple):
 
 
 Conversations = Iterator[list[Message]]
+
+
+@functools.lru_cache(4096)
+def identity(name: str) -> str:
+    """One spelling for all the ways in which a name or an id gets typed."""
+    return unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".:")
 
 
 def alternating(texts: Iterable[str]) -> list[Message]:
@@ -36,7 +44,7 @@ def exchange(query: str, reply: str) -> list[Message]:
 
 def spoken(messages: list[Message], tally: Tally) -> list[Message]:
     """Messages with roles, less the system prompts and the traffic with tools."""
-    kept = [message for message in messages if message.speaker.strip().lower() not in _MACHINERY]
+    kept = [message for message in messages if identity(message.speaker) not in _MACHINERY]
     if len(kept) < len(messages):
         tally.dropped["system and tool messages"] += len(messages) - len(kept)
     return kept

@@ -2,13 +2,15 @@
 
 import contextlib
 import itertools
+import re
 import sqlite3
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from tf_dialog.data.files import File
 from tf_dialog.data.readers.columns import Columns, plain
-from tf_dialog.data.readers.message import Conversations, Message, exchange, spoken
+from tf_dialog.data.readers.message import Conversations, Message, exchange, identity, spoken
 from tf_dialog.data.readers.ordering import chronological
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
@@ -35,10 +37,10 @@ def read_rows(rows: Iterable[Row], columns: Columns, file: File, settings: ReadS
 
 def _pairs(rows: Iterable[Row], file: File, tally: Tally) -> Conversations:
     for where, cells in rows:
-        label = cells.get("label", "1").strip().lower().replace(",", ".").rstrip("0").rstrip(".")
-        if label in ("1", "true"):
+        label = identity(cells.get("label", "1"))
+        if re.fullmatch(r"1([.,]0+)?|true", label):
             yield exchange(cells["query"], cells["reply"])
-        elif label in ("", "false"):
+        elif re.fullmatch(r"0([.,]0+)?|false", label):
             tally.dropped["wrong replies (label 0)"] += 1
         else:
             raise file.error(f"{where}: the label {cells['label'][:30]!r} is neither 0 nor 1.")
@@ -50,9 +52,9 @@ def _gathered(rows: Iterable[Row], file: File, settings: ReadSettings, tally: Ta
 
     def entry(row: Row) -> tuple[int | str | bytes, ...]:
         cells = row.cells
-        if not (conversation := cells["conversation"].strip()):
+        if not (conversation := unicodedata.normalize("NFKC", cells["conversation"]).strip()):
             raise file.error(f"{row.where} has text but no conversation. Fill that column in on every row.")
-        number = numbers.setdefault((cells.get("folder", ""), conversation), len(numbers))
+        number = numbers.setdefault((identity(cells.get("folder", "")), conversation), len(numbers))
         if "order" in cells:
             order = f"{cells['order']} {cells.get('time', '')}".strip()
         else:  # Ids that count up are the next best thing.

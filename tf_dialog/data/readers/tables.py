@@ -29,7 +29,7 @@ def read_table(file: File, settings: ReadSettings, tally: Tally) -> Conversation
 def find_header(file: File, settings: ReadSettings) -> tuple[str, Columns] | None:
     """The delimiter and the columns, if one of the first rows names them."""
     given = flagged(settings).values()
-    if given and all(name.isdecimal() or name == "none" for name in given):
+    if given and all(map(str.isdecimal, given)):
         return None
     for delimiter in _DELIMITERS:
         for cells in _sample(file, delimiter)[:_TITLE_ROWS]:
