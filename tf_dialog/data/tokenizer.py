@@ -15,13 +15,12 @@ from tf_dialog.settings import Settings, setting
 PAD, UNK, BOS, EOS = range(4)
 MASK = "█"  # Stands for an e-mail address or a long number. No token that holds it is ever generated.
 CJK = "\u3040-\u30ff\u3400-\u9fff"
+_CONTRACTIONS = ["'s", "'t", "'m", "'d", "'re", "'ve", "'ll"]
 
 # (pattern, replacement) pairs that mean the same to Python's `re` and to TensorFlow's RE2.
 Rules = Sequence[tuple[str, str]]
-SPACES: Rules = [
-    ("[\\x00-\\x20\x7f-\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u2581\u3000\ufeff]+", " "),
-    ("^ | $", ""),
-]
+BLANK = "[\\x00-\\x20\x7f-\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u2581\u3000\ufeff]"
+SPACES: Rules = [(f"{BLANK}+", " "), ("^ | $", "")]
 NATURAL_SPACING: Rules = [
     (r" ?’ ?(s|t|m|d|re|ve|ll)\b", r"'\1"),
     (r" ([,.!?;:]+)( |$)", r"\1\2"),
@@ -68,6 +67,7 @@ class Tokenizer:
                 vocab_size=settings.vocab_size,
                 hard_vocab_limit=False,
                 byte_fallback=kind == "subword",
+                user_defined_symbols=_CONTRACTIONS if kind == "subword" else [],
                 character_coverage=0.9995 if kind == "subword" else 1.0,
                 normalization_rule_name="identity",
                 add_dummy_prefix=False,
@@ -92,6 +92,9 @@ class Tokenizer:
 
     def decode(self, ids: Iterable[int]) -> str:
         return rewrite(self._processor.decode([int(i) for i in ids]), reading_rules(self.kind))
+
+    def can_spell(self, term: str) -> bool:
+        return MASK not in term and self.decode(self.encode([term])[0]) == term
 
     def pieces(self) -> list[str]:
         """Each token's text, with `▁` for a space. Control and byte tokens are empty."""

@@ -1,0 +1,138 @@
+"""Batches of whole dialogues. The batch for a step depends on the seed and the step alone, so a run can resume."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.data.corpus import Corpus
+
+
+class History(NamedTuple):
+    """The turns that are answered, dialogue after dialogue. Each is encoded once."""
+
+    turns: tf.Tensor  # [R, T]
+    lengths: tf.Tensor  # [R]
+    dialogue_lengths: tf.Tensor  # [D] how many of the R rows each dialogue has
+
+
+class Replies(NamedTuple):
+    tokens: tf.Tensor  # [R, T] closed by EOS, unless they were cut
+    lengths: tf.Tensor  # [R] 0 where there is nothing to learn
+
+
+class Batch(NamedTuple):
+    """Row r of `replies` answers row r of `history`."""
+
+    history: History
+    replies: Replies
+    distractors: Replies  # true replies from other dialogues
+    seeds: tf.Tensor  # [R] all that is random about a row comes from its seed
+    total_tokens: tf.Tensor  # [] in the replies of all replicas; losses are divided by this or by
+    total_replies: tf.Tensor  # [] this, so that they add up across replicas
+
+
+class Batcher:
+    """Cuts dialogues into windows of `max_turns` replies, and fills batches of `size` rows with whole windows.
+
+    A batch so holds at most `size * (max_tokens + 1)` reply tokens. With `padded`, all batches have one shape.
+    """
+
+    def __init__(
+        self, corpus: Corpus, size: int, max_turns: int, max_tokens: int, *, seed: int = 0, padded: bool = False
+    ) -> None:
+        self._corpus, self._size, self._width, self._seed, self._padded = corpus, size, max_tokens + 1, seed, padded
+        self._turn_ends = np.cumsum(corpus.turn_lengths, dtype=np.int64)
+        self._dialogue_ends = np.cumsum(corpus.dialogue_lengths, dtype=np.int64)
+        self._targets = np.flatnonzero(corpus.learned)
+
+        span, pairs = min(max_turns, size), corpus.dialogue_lengths.astype(np.int64) - 1
+        dialogues, nth = _enumerate(-(-pairs // span))
+        firsts = self._dialogue_ends[dialogues] - pairs[dialogues] + nth * span
+        counts = np.minimum(span, pairs[dialogues] - nth * span)
+        useful = np.searchsorted(self._targets, firsts + counts) > np.searchsorted(self._targets, firsts)
+        self._firsts, self._counts = firsts[useful], counts[useful]  # each window's first reply, and its size
+
+    def epoch(self, number: int = 0) -> Iterator[Batch]:
+        """Every reply once."""
+        for step, windows in enumerate(self._plan(number)):
+            yield self._batch(windows, step, 0, 1)
+
+    def stream(self, first_step: int = 0, shard: int = 0, shards: int = 1) -> Iterator[Batch]:
+        """One replica's share of each step's batch, epoch after epoch."""
+        plans = itertools.chain.from_iterable(map(self._plan, itertools.count()))
+        for step, windows in itertools.islice(enumerate(plans), first_step, None):
+            yield self._batch(windows, step, shard, shards)
+
+    def dataset(self) -> tf.data.Dataset:
+        """An endless dataset for `model.fit(..., steps_per_epoch=...)`."""
+        return tf.data.Dataset.from_generator(self.stream, output_signature=self.spec).prefetch(2)
+
+    @property
+    def spec(self) -> Batch:
+        rows = self._size if self._padded else None
+        tokens, lengths = tf.TensorSpec([rows, self._width], tf.int32), tf.TensorSpec([rows], tf.int32)
+        replies, total = Replies(tokens, lengths), tf.TensorSpec([], tf.float32)
+        return Batch(History(tokens, lengths, lengths), replies, replies, tf.TensorSpec([rows], tf.int64), total, total)
+
+    def _plan(self, epoch: int) -> Iterator[np.ndarray]:
+        order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._counts))
+        filled, start = np.concatenate([[0], np.cumsum(self._counts[order])]), 0
+        while start < len(order):
+            end = int(filled.searchsorted(filled[start] + self._size, "right")) - 1
+            yield order[start:end]
+            start = end
+
+    def _batch(self, windows: np.ndarray, step: int, shard: int, shards: int) -> Batch:
+        random = np.random.default_rng([self._seed, 1, step])
+        window, nth = _enumerate(self._counts[windows])
+        turns = self._firsts[windows][window] + nth
+        learned = self._corpus.learned[turns]
+        replies = self._read(turns, learned)
+        own = window % shards == shard
+        rows = self._size if self._padded else max(1, own.sum())
+
+        def share(column: np.ndarray) -> np.ndarray:
+            return _pad(column[own], rows)
+
+        sizes = self._counts[windows][shard::shards].astype(np.int32)
+        return Batch(
+            History(
+                *map(share, self._read(turns - 1, np.ones_like(learned), latest=True)),
+                _pad(sizes, self._size if self._padded else max(1, len(sizes))),
+            ),
+            Replies(*map(share, replies)),
+            Replies(*map(share, self._read(self._elsewhere(turns, random), learned))),
+            share(random.integers(2**62, size=len(turns))),
+            np.float32(replies[1].sum()),
+            np.float32(learned.sum()),
+        )
+
+    def _elsewhere(self, turns: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """For each turn, a reply drawn from all other dialogues (from its own, if there is no other)."""
+        dialogue = self._dialogue_ends.searchsorted(turns, "right")
+        ends = self._dialogue_ends[dialogue]
+        first, last = self._targets.searchsorted([ends - self._corpus.dialogue_lengths[dialogue], ends])
+        others = np.maximum(1, len(self._targets) - (last - first))
+        return self._targets[(last + random.integers(others)) % len(self._targets)]
+
+    def _read(self, turns: np.ndarray, wanted: np.ndarray, *, latest: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Tokens and lengths. A long reply keeps its start, and a long turn that is answered its `latest` tokens."""
+        whole = self._corpus.turn_lengths[turns]
+        lengths = np.minimum(whole, self._width) * wanted
+        starts = self._turn_ends[turns] - (lengths if latest else whole)
+        steps = np.arange(self._width)
+        tokens = self._corpus.tokens.take(starts[:, None] + steps, mode="clip")
+        return tokens * (steps < lengths[:, None]), lengths
+
+
+def _enumerate(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[2, 3] -> [0, 0, 1, 1, 1], [0, 1, 0, 1, 2]"""
+    groups = np.repeat(np.arange(len(counts)), counts)
+    return groups, np.arange(len(groups)) - (np.cumsum(counts) - counts)[groups]
+
+
+def _pad(column: np.ndarray, rows: int) -> np.ndarray:
+    return np.concatenate([column, np.zeros((rows - len(column), *column.shape[1:]), column.dtype)])

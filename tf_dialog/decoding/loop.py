@@ -1,0 +1,161 @@
+"""The one decoding loop: training roll-outs, sampling, beam search, and both halves of a reply around a keyword."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.data.batches import Replies
+from tf_dialog.data.tokenizer import BOS, EOS, PAD
+from tf_dialog.decoding.likeliest import likeliest
+from tf_dialog.decoding.rules import Rules
+from tf_dialog.decoding.search import Drafts, Search, Shortlist
+from tf_dialog.layers.noise import Noise
+
+
+class Stepper(NamedTuple):
+    """A decoder, one token at a time. Every tensor in `state` and `context` has a row for each draft."""
+
+    advance: Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]  # tokens, step, state, context
+    state: Any  # what `advance` returns anew, beside the logits [n, V]
+    context: Any  # what it only reads
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    search: Search
+    noise: Noise
+    width: int | tf.Tensor  # T
+    limits: tf.Tensor  # [n] the most tokens of each reply, from 1 to T
+    prefix: Replies | None = None  # forced first tokens
+    breaks: np.ndarray | None = None  # [V] if given, the tokens that may follow a prefix
+    rules: Rules | None = None
+    forbidden: tf.Tensor | None = None  # from `rules.forbid`
+    static: bool = False  # whether shapes must not change, as XLA needs
+
+    @property
+    def spare(self) -> int:
+        """How much longer shortlists are than the search needs, so that tokens can be struck out."""
+        return 0 if self.rules is None and self.breaks is None else 8
+
+    @property
+    def offsets(self) -> np.ndarray | float:
+        """What the stepper adds to its logits."""
+        return self.rules.offsets if self.rules else 0.0
+
+
+class _Moving(NamedTuple):
+    """What changes with each step."""
+
+    token: tf.Tensor  # [n] the latest
+    drafts: Drafts
+    state: Any  # the stepper's
+    trace: Any  # the rules'
+
+
+class _Fixed(NamedTuple):
+    """What changes only when finished rows are dropped."""
+
+    rows: tf.Tensor  # [n] each draft's row in the request
+    limits: tf.Tensor  # [n]
+    reach: tf.Tensor  # [n, 1]
+    context: Any  # the stepper's
+    options: Any  # the search's
+    prefix: Any
+    forbidden: Any
+
+
+def decode(stepper: Stepper, request: Request) -> Drafts:
+    count, rules, prefix = tf.size(request.limits), request.rules, request.prefix
+    zeros = tf.zeros([count], tf.int32)
+    empty = Drafts(tf.zeros([count, request.width], tf.int32), zeros, tf.zeros([count]), zeros > 0)
+    moving = _Moving(zeros + BOS, empty, stepper.state, rules.start(count) if rules else ())
+    if prefix:
+        prefix = prefix._replace(tokens=tf.pad(prefix.tokens, [[0, 0], [0, request.width]]))
+    options = request.search.options(request.noise, request.width)
+    reach, forbidden = (zeros + request.search.reach + request.spare)[:, None], request.forbidden if rules else ()
+    fixed = _Fixed(tf.range(count), request.limits, reach, stepper.context, options, prefix or (), forbidden)
+
+    def run_until(quota: tf.Tensor, step: tf.Tensor, moving: _Moving, fixed: _Fixed) -> tuple[tf.Tensor, _Moving]:
+        return _loop(
+            lambda _, moving: tf.reduce_sum(tf.cast(moving.drafts.done, tf.int32)) < quota,
+            lambda step, moving: (step + 1, _advance(stepper, request, step, moving, fixed)),
+            (step, moving),
+        )
+
+    def run_and_drop(step: tf.Tensor, moving: _Moving, fixed: _Fixed, results: Drafts) -> tuple:
+        step, moving = run_until(tf.size(fixed.rows) // 8 + 1, step, moving, fixed)
+        results = tf.nest.map_structure(
+            lambda whole, part: tf.tensor_scatter_nd_update(whole, fixed.rows[:, None], part), results, moving.drafts
+        )
+        return step, *take((moving, fixed), tf.where(~moving.drafts.done)[:, 0]), results
+
+    if request.static or request.search.group > 1:
+        drafts = run_until(count, tf.constant(0), moving, fixed)[1].drafts
+    else:
+        running = lambda _, moving, *rest: tf.size(moving.token) > 0  # noqa: E731
+        drafts = _loop(running, run_and_drop, (tf.constant(0), moving, fixed, empty))[-1]
+    drafts = tf.nest.map_structure(lambda x, like: tf.ensure_shape(x, like.shape), drafts, empty)
+    return tf.nest.map_structure(tf.stop_gradient, drafts)
+
+
+def take(nest: Any, rows: tf.Tensor) -> Any:
+    """These rows of every tensor in `nest`."""
+    return tf.nest.map_structure(lambda x: tf.gather(x, rows), nest)
+
+
+def _advance(stepper: Stepper, request: Request, step: tf.Tensor, moving: _Moving, fixed: _Fixed) -> _Moving:
+    logits, state = stepper.advance(moving.token, step, moving.state, fixed.context)
+    last = fixed.limits <= step + 1
+    shortlist = _shortlist(request, logits, step, last, moving, fixed)
+    token, gain, parents = request.search.choose(shortlist, moving.drafts, step, fixed.options)
+    kept = moving.drafts, state, moving.trace
+    (tokens, lengths, log_probs, done), state, trace = kept if parents is None else take(kept, parents)
+    token = tf.where(done, PAD, token)
+    drafts = Drafts(
+        tf.where(tf.range(request.width) == step, token[:, None], tokens),
+        tf.where(done, lengths, step + 1),
+        log_probs + (tf.where(done, 0.0, gain) if parents is None else gain),
+        done | last | (token == EOS),
+    )
+    return _Moving(token, drafts, state, request.rules.extend(trace, token) if request.rules else ())
+
+
+def _shortlist(
+    request: Request, logits: tf.Tensor, step: tf.Tensor, last: tf.Tensor, moving: _Moving, fixed: _Fixed
+) -> Shortlist:
+    """Rules look only at the likeliest tokens, so their cost does not grow with the vocabulary."""
+    logits = tf.nn.log_softmax(logits) if request.search.scored else logits
+    log_probs, tokens = likeliest(logits, tf.reduce_max(request.search.reach) + request.spare)
+    places = tf.range(tf.shape(tokens)[1])
+    allowed = places < fixed.reach  # A row sees as far as it would if it were alone.
+    if request.rules:
+        allowed &= request.rules.allow(moving.trace, tokens, last[:, None], fixed.forbidden)
+        allowed &= tf.gather(request.rules.offsets == 0, tokens)
+    if request.prefix:
+        lengths = fixed.prefix.lengths[:, None]
+        if request.breaks is not None:
+            allowed &= tf.gather(request.breaks, tokens) | (lengths != step) | (step == 0)
+        forcing, forced = step < lengths, tf.gather(fixed.prefix.tokens, [step], axis=1)
+        forced_log_probs = tf.gather(logits, forced, batch_dims=1)
+        if request.rules:
+            forced_log_probs -= tf.gather(request.rules.offsets, forced)
+        tokens, log_probs = tf.where(forcing, forced, tokens), tf.where(forcing, forced_log_probs, log_probs)
+        allowed = tf.where(forcing, places == 0, allowed)
+    if request.rules or request.prefix:
+        # A row that may say nothing that it would like to says no more.
+        stuck = ~tf.reduce_any(allowed, 1, keepdims=True)
+        tokens, allowed = tf.where(stuck, EOS, tokens), tf.where(stuck, places == 0, allowed)
+    return Shortlist(tokens, log_probs, allowed)
+
+
+def _loop(condition: Callable, body: Callable, start: tuple) -> tuple:
+    """`tf.while_loop`, in which only the last axis of float tensors is known to keep its size."""
+
+    def shape(x: tf.Tensor) -> tf.TensorShape:
+        known = x.dtype.is_floating and x.shape.rank > 1
+        return tf.TensorShape([*[None] * (x.shape.rank - known), *x.shape[x.shape.rank - known :]])
+
+    return tf.while_loop(condition, body, start, tf.nest.map_structure(shape, start), parallel_iterations=1)

@@ -1,0 +1,49 @@
+"""Ranks a context's K candidates against each other."""
+
+import tensorflow as tf
+
+from tf_dialog.data.batches import Replies
+
+_RECALL = 1.5  # How much more recall counts than precision; at 1, consensus favours short replies.
+
+
+def consensus(candidates: Replies, token_weights: tf.Tensor) -> tf.Tensor:
+    """[B, K, T] -> [B, K]: each candidate's mean F-score against the others, over weighted unigrams and bigrams.
+
+    This is minimum Bayes risk: the reply that would overlap most with what the model thinks might be said.
+    """
+    tokens, real = (
+        tf.cast(candidates.tokens, tf.int64),
+        tf.sequence_mask(candidates.lengths, tf.shape(candidates.tokens)[2]),
+    )
+    weights = tf.where(real, tf.gather(token_weights, tokens), 0.0)
+    before = [[0, 0], [0, 0], [1, 0]]
+    bigrams = tf.pad(tokens, before)[..., :-1] * token_weights.shape[0] + tokens
+    bigram_weights = tf.where(real, (weights + tf.pad(weights, before)[..., :-1]) / 2, 0.0)
+    return (_agreement(tokens, weights) + _agreement(bigrams, bigram_weights)) / 2
+
+
+def _agreement(grams: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    batch, count, width = tf.unstack(tf.shape(grams))
+    flat = tf.reshape(grams, [batch, count * width])
+    columns = tf.searchsorted(tf.sort(flat), flat)  # the same for the same gram in one context
+    cells = tf.reshape(columns, [-1, width]) + tf.range(batch * count)[:, None] * count * width
+    bags = tf.maximum(
+        tf.math.unsorted_segment_max(weights, tf.reshape(cells, tf.shape(grams)), tf.size(grams) * count), 0
+    )
+    bags = tf.reshape(bags, [batch, count, count * width])
+    shared, sizes = tf.matmul(bags, tf.sign(bags), transpose_b=True), tf.reduce_sum(bags, 2)
+    scores = tf.math.divide_no_nan((1 + _RECALL**2) * shared, sizes[:, :, None] + _RECALL**2 * sizes[:, None])
+    return tf.reduce_sum(scores * (1 - tf.eye(count)), 2) / tf.cast(tf.maximum(count - 1, 1), tf.float32)
+
+
+def best_first(texts: tf.Tensor, scores: tf.Tensor, unwanted: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The order of `[B, K]` candidates, and their scores in it. Repeats and `unwanted` ones come last."""
+    count = tf.shape(texts)[1]
+    order = tf.math.top_k(scores, count).indices
+    texts, scores, unwanted = (tf.gather(x, order, batch_dims=1) for x in (texts, scores, unwanted))
+    earlier = tf.range(count) < tf.range(count)[:, None]
+    demoted = unwanted | tf.reduce_any((texts[:, :, None] == texts[:, None]) & earlier, 2)
+    again = tf.math.top_k(tf.cast(~demoted, tf.int32), count).indices  # Ties keep their order.
+    scores = tf.where(demoted, scores[:, -1:], scores)
+    return tf.gather(order, again, batch_dims=1), tf.gather(scores, again, batch_dims=1)

@@ -1,0 +1,37 @@
+"""Writes a run's best checkpoint as a new version. Decoding flags that are not given stay as `train` had them.
+
+python -m tf_dialog.export --run_dir=runs/chats --candidates=4
+"""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from tf_dialog import cli
+from tf_dialog.runtime import start_tensorflow
+from tf_dialog.serving.settings import DecodingSettings
+from tf_dialog.settings import Settings, setting
+from tf_dialog.training.run import Run
+from tf_dialog.training.settings import TrainingSettings
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportSettings(Settings):
+    """From where, to where"""
+
+    run_dir: str = setting(TrainingSettings.run_dir, "The run to export.")
+    export_dir: str = setting("", "The folder of versions that a server watches. By default, export/ in the run.")
+
+
+def main(flags: dict[str, Any]) -> None:
+    settings = ExportSettings.from_dict(flags)
+    run = Run.open(Path(settings.run_dir))
+    start_tensorflow()
+    from tf_dialog.training.served import Served
+
+    served = Served(run, DecodingSettings.from_dict(run.flags | flags))
+    print("Wrote", served.export_best(Path(settings.export_dir or run.export_dir))["export"])
+
+
+if __name__ == "__main__":
+    cli.run(main, ExportSettings, DecodingSettings)

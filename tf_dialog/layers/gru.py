@@ -1,0 +1,163 @@
+"""GRUs over a `Layout`. The equations are those of `keras.layers.GRU`, without its recurrent bias:
+
+    z, r = sigmoid(x W_zr + b_zr + h U_zr)
+    c    = tanh(x W_c + b_c + r * (h U_c))
+    h'   = z * h + (1 - z) * c
+
+Only `h U` is inside the loop. `x W` is one product before it, and the gradient of `U` one product after it.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_dialog.layers.layouts import Layout
+from tf_dialog.layers.part import Blueprint, Linear, Part
+
+
+class _Step(NamedTuple):
+    """What the backward pass needs of a step, each `[n, H]`."""
+
+    z: tf.Tensor
+    r: tf.Tensor
+    c: tf.Tensor
+    hu_c: tf.Tensor
+    change: tf.Tensor  # h - c
+
+
+def _cell(xw: tf.Tensor, hu: tf.Tensor, h: tf.Tensor) -> tuple[tf.Tensor, _Step]:
+    (xw_z, xw_r, xw_c), (hu_z, hu_r, hu_c) = (tf.split(tf.cast(x, tf.float32), 3, 1) for x in (xw, hu))
+    z, r = tf.sigmoid(xw_z + hu_z), tf.sigmoid(xw_r + hu_r)
+    c = tf.tanh(xw_c + r * hu_c)
+    change = h - c
+    return c + z * change, _Step(z, r, c, hu_c, change)
+
+
+def _cell_gradient(dh: tf.Tensor, step: _Step, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """The gradients of `xw`, of `hu`, and of `h` apart from its way through `hu`."""
+    kept = dh * step.z
+    dc = tf.raw_ops.TanhGrad(y=step.c, dy=dh - kept)
+    dz = tf.raw_ops.SigmoidGrad(y=step.z, dy=dh * step.change)
+    dr = tf.raw_ops.SigmoidGrad(y=step.r, dy=dc * step.hu_c)
+    dz, dr, dxw_c, dhu_c = (tf.cast(x, dtype) for x in (dz, dr, dc, dc * step.r))
+    return tf.concat([dz, dr, dxw_c], 1), tf.concat([dz, dr, dhu_c], 1), kept
+
+
+class _Steps:
+    """Walks over a layout's steps. `rows` is how many slots each has, if that is fixed."""
+
+    def __init__(self, sizes: tf.Tensor, rows: int | None, width: int) -> None:
+        self.count, self._sizes, self._rows, self._width = tf.size(sizes), sizes, rows, width
+        self._starts = tf.cumsum(sizes, exclusive=True)
+
+    def size(self, t: tf.Tensor) -> tf.Tensor | int:
+        return self._rows or tf.gather(self._sizes, t)
+
+    def at(self, flat: tf.Tensor, t: tf.Tensor) -> tf.Tensor:
+        return tf.slice(flat, [tf.gather(self._starts, t), 0], [self.size(t), flat.shape[1]])
+
+    def recorder(self, dtype: tf.DType, depth: int = 1) -> tf.TensorArray:
+        return tf.TensorArray(dtype, self.count, element_shape=[self._rows, depth * self._width], infer_shape=False)
+
+    def recall(self, recorded: tf.Tensor, t: tf.Tensor) -> tf.Tensor:
+        """Step `t` of a float32 recorder's `flow`, which is all of it that can leave a `tf.function`."""
+        shape = [self._rows or -1, self._width]
+        return tf.raw_ops.TensorListGetItem(
+            input_handle=recorded, index=t, element_shape=shape, element_dtype=tf.float32
+        )
+
+    def loop(self, body: Callable, h: tf.Tensor, *recorders: tf.TensorArray) -> list:
+        shapes = tf.TensorShape([]), tf.TensorShape([self._rows, self._width]), *[tf.TensorShape(None)] * len(recorders)
+        return tf.while_loop(lambda i, *_: i < self.count, body, (0, h, *recorders), shapes, parallel_iterations=1)[1:]
+
+
+@tf.function(autograph=False)  # Traced once for all layers.
+def _forward(xw: tf.Tensor, h: tf.Tensor, u: tf.Tensor, sizes: tf.Tensor, rows: int | None, remember: bool) -> tuple:
+    """[N, 3H], [R, H], [H, 3H] -> states [N, H], and what `_backward` needs if it is to `remember`."""
+    steps = _Steps(sizes, rows, u.shape[0])
+
+    def body(t: tf.Tensor, h: tf.Tensor, *recorders: tf.TensorArray) -> tuple:
+        h = tf.slice(h, [0, 0], [steps.size(t), u.shape[0]])
+        before = tf.cast(h, u.dtype)
+        h, step = _cell(steps.at(xw, t), before @ u, h)
+        return t + 1, h, *(record.write(t, x) for record, x in zip(recorders, (h, before, *step), strict=False))
+
+    dtypes = [tf.float32, u.dtype, *[tf.float32] * len(_Step._fields)] if remember else [tf.float32]
+    _, states, *memory = steps.loop(body, h, *map(steps.recorder, dtypes))
+    return states.concat(), memory and [memory[0].concat(), *(recorder.flow for recorder in memory[1:])]
+
+
+@tf.function(autograph=False)
+def _backward(d_states: tf.Tensor, memory: list, u: tf.Tensor, sizes: tf.Tensor, rows: int | None) -> tuple:
+    """The gradients of `xw`, of the first `h` and of `u`."""
+    steps, u_transposed, (befores, *cells) = _Steps(sizes, rows, u.shape[0]), tf.transpose(u), memory
+
+    def body(i: tf.Tensor, dh: tf.Tensor, dxws: tf.TensorArray, dhus: tf.TensorArray) -> tuple:
+        t = steps.count - 1 - i
+        if not rows:  # Sequences join as their last steps are reached.
+            dh = tf.pad(dh, [[0, steps.size(t) - tf.shape(dh)[0]], [0, 0]])
+        dxw, dhu, kept = _cell_gradient(
+            dh + steps.at(d_states, t), _Step(*(steps.recall(x, t) for x in cells)), u.dtype
+        )
+        return i + 1, kept + tf.cast(dhu @ u_transposed, tf.float32), dxws.write(t, dxw), dhus.write(t, dhu)
+
+    last = tf.zeros([steps.size(steps.count - 1), u.shape[0]])
+    dh, dxws, dhus = steps.loop(body, last, steps.recorder(u.dtype, 3), steps.recorder(u.dtype, 3))
+    return dxws.concat(), dh, tf.matmul(befores, dhus.concat(), transpose_a=True)
+
+
+class GRU(Part):
+    def __init__(self, name: str, blueprint: Blueprint, inputs: int) -> None:
+        super().__init__(name, blueprint)
+        self.projection = Linear(f"{name}.input", blueprint, inputs, 3 * blueprint.width)
+        self.recurrent = self.matrix("recurrent", blueprint.width, 3 * blueprint.width)
+
+    def scan(self, x: tf.Tensor, layout: Layout, initial: tf.Tensor, extra: tf.Tensor | None = None) -> tf.Tensor:
+        """[N, inputs], [R, H] -> [N, H]. `extra [N, 3H]` is added to `x W`."""
+        xw = self.projection.bind(self.blueprint.precision if extra is None else tf.float32)(x)
+        xw = xw if extra is None else self.low(xw + extra)
+        inputs = xw, tf.gather(initial, layout.order), self.low(self.recurrent)
+        steps = layout.sizes, layout.lengths.shape[0] if layout.static else None
+        if not self.blueprint.learns:
+            return _forward(*inputs, *steps, False)[0]
+
+        @tf.custom_gradient
+        def scan(*inputs: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+            xw, h, u = map(tf.stop_gradient, inputs)  # or the tape would derive a gradient of its own as well
+            states, memory = _forward(xw, h, u, *steps, True)
+            return states, lambda d: _backward(
+                tf.ensure_shape(tf.convert_to_tensor(d), states.shape), memory, u, *steps
+            )
+
+        return scan(*inputs)
+
+    def bind(self) -> Callable[..., tf.Tensor]:
+        """One step, `(x, h, extra) -> h`, with the weights read and cast once."""
+        project, u = self.projection.bind(), self.low(self.recurrent)
+
+        def step(x: tf.Tensor, h: tf.Tensor, extra: tf.Tensor | None = None) -> tf.Tensor:
+            return _cell(project(x) if extra is None else project(x) + extra, self.low(h) @ u, h)[0]
+
+        return step
+
+
+class GRUStack(Part):
+    """Layers of GRUs. With `both_ways`, a second stack reads each sequence backward and the outputs are added."""
+
+    def __init__(self, name: str, blueprint: Blueprint, layers: int, *, both_ways: bool = False) -> None:
+        super().__init__(name, blueprint)
+        self.ahead = [GRU(f"{name}.ahead{i}", blueprint, blueprint.width) for i in range(layers)]
+        self.back = [GRU(f"{name}.back{i}", blueprint, blueprint.width) for i in range(layers * both_ways)]
+
+    def scan(self, x: tf.Tensor, layout: Layout, initial: tf.Tensor | None = None) -> tf.Tensor:
+        """[N, H] -> [N, H]. Every layer starts from `initial [R, H]`, or from zeros."""
+        start = tf.zeros([layout.count, self.blueprint.width]) if initial is None else initial
+
+        def climb(grus: list[GRU], x: tf.Tensor) -> tf.Tensor:
+            for gru in grus:
+                x = gru.scan(x, layout, start)
+            return x
+
+        ahead = climb(self.ahead, x)
+        return ahead + layout.reverse(climb(self.back, layout.reverse(x))) if self.back else ahead

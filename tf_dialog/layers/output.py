@@ -1,0 +1,76 @@
+"""The distribution over the next token: softmax(E g + b), where E may be the embedding table (aBoots eq. 11)."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.layers.noise import Noise
+from tf_dialog.layers.part import Blueprint, Part
+
+
+class Embedding(Part):
+    def __init__(self, name: str, blueprint: Blueprint, size: int) -> None:
+        super().__init__(name, blueprint)
+        self.table = self.matrix("table", size, blueprint.width)
+
+    def look_up(self, tokens: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self.table.value, tokens)
+
+
+class Candidates(NamedTuple):
+    """The tokens that stand in for the whole vocabulary in one training step."""
+
+    tokens: tf.Tensor  # [M]
+    chances: tf.Tensor  # [M] the probability that each had of being drawn
+
+    @classmethod
+    def draw(cls, counts: np.ndarray, size: int, noise: Noise) -> "Candidates | None":
+        """Priority sampling: `size` distinct tokens, the frequent ones for certain. None if all of them fit."""
+        if size >= len(counts):
+            return None
+        weights = tf.constant((counts + 1.0) ** 0.75, tf.float32)
+        priorities, tokens = tf.math.top_k(weights / noise.uniform(len(counts))[0], size + 1)
+        return cls(tokens[:-1], tf.minimum(1.0, tf.gather(weights, tokens[:-1]) / priorities[-1]))
+
+
+class Output(Part):
+    def __init__(self, name: str, blueprint: Blueprint, counts: np.ndarray, tied_to: Embedding | None) -> None:
+        super().__init__(name, blueprint)
+        self.size = len(counts)
+        self.kernel = self.matrix("token_kernel", self.size, blueprint.width) if tied_to is None else tied_to.table
+        # Starting from the tokens' frequencies spares the first few hundred steps.
+        prior = np.log((counts + 0.1) / (counts + 0.1).sum())
+        self.bias = self.add_weight(name="token_bias", shape=(self.size,), initializer="zeros")
+        self.bias.assign(prior)
+
+    def bind(self, offsets: tf.Tensor | float = 0.0) -> Callable[[tf.Tensor], tf.Tensor]:
+        """states [N, H] -> logits [N, V], with the weights read and cast once."""
+        kernel, bias = self.low(self.kernel), self.low(self.bias + offsets)
+        return lambda x: tf.cast(tf.nn.bias_add(tf.matmul(self.low(x), kernel, transpose_b=True), bias), tf.float32)
+
+    def logits_of(self, states: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
+        """[N, H], [N, k] -> [N, k]"""
+        rows = tf.gather(self.kernel.value, tokens)
+        return tf.reduce_sum(rows * states[:, None], 2) + tf.gather(self.bias.value, tokens)
+
+    def losses(self, states: tf.Tensor, labels: tf.Tensor, candidates: Candidates | None = None) -> tf.Tensor:
+        """-log p(label) for each state: by the full softmax, or estimated from `candidates`."""
+        if candidates is None:
+            return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, self.bind()(states))
+        tokens, chances = candidates
+        sampled = tf.nn.sampled_softmax_loss(
+            self.kernel.value,
+            self.bias.value,
+            labels[:, None],
+            states,
+            num_sampled=tokens.shape[0],
+            num_classes=self.size,
+            sampled_values=(tokens, tf.ones_like(labels[:, None], tf.float32), chances),
+            remove_accidental_hits=False,
+        )
+        # A label that is also a candidate was counted 1 / chance times too often. TensorFlow's own removal of such
+        # hits does not compile, so take them out of the sum: log(exp(sampled) - excess).
+        excess = tf.gather(tf.scatter_nd(tokens[:, None], 1 / chances, [self.size]), labels)
+        return sampled + tf.math.log(tf.maximum(1 - excess * tf.exp(-sampled), 1 / (1 + excess)))

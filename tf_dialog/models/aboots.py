@@ -1,0 +1,81 @@
+"""aBoots (Olabiyi et al. 2019), "Adversarial Bootstrapping for Dialogue Model Training".
+
+    Reply                   Generator's weight (eq. 2)    Discriminator's target (eq. 3, 5)
+    true                    beta                          beta
+    teacher-forced argmax   0                             0
+    distractor                                            0
+    free-running sample     alpha * Q                     cosine of its features and the true reply's
+
+On a `KeywordGenerator` this is `aboots_bf`.
+"""
+
+import math
+from typing import Any
+
+import tensorflow as tf
+
+from tf_dialog.decoding.sampler import Sampler
+from tf_dialog.models.base import NOISE_SIZE, DialogueModel, Lesson, Logs
+from tf_dialog.models.discriminator import Discriminator
+from tf_dialog.models.straight_through import argmax_replies, straight_through
+
+
+class ABoots(DialogueModel):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        each_word = self.settings.discrimination == "word"
+        self.discriminator = Discriminator(self.blueprint, self.settings.layers, each_word=each_word)
+
+    @property
+    def latent_size(self) -> int:
+        return NOISE_SIZE if self.settings.sampling == "gaussian" else 0
+
+    @property
+    def sampler(self) -> Sampler:
+        k, tau = self.settings.sampling_top_k, self.settings.tau
+        top_k, temperature = {"categorical": (k, tau), "uniform": (k, math.inf), "gaussian": (1, 1)}[
+            self.settings.sampling
+        ]
+        return Sampler(top_k, float(temperature), scored=False)
+
+    def losses(self, lesson: Lesson) -> Logs:
+        settings, batch, noise = self.settings, lesson.batch, lesson.noise
+        encodings = self.encode(batch.history, noise)
+        taught = self.generator.passes(encodings, batch.replies, noise)
+        drawn = self.roll_out(encodings, lesson, self.sampler)
+        retraced = self.generator.passes(encodings, drawn, noise)
+
+        gaussian = settings.sampling == "gaussian"
+        nudge = (
+            straight_through(retraced[0], drawn, self.embedding, settings.sampling_top_k, settings.tau)
+            if gaussian
+            else None
+        )
+        sets = [batch.replies, argmax_replies(taught[0], batch.replies), batch.distractors, drawn]
+        true, forced, distractor, sample = self.discriminator.judge(self.embedding, encodings[0].context, sets, nudge)
+
+        q = tf.sigmoid(sample.logits)  # [R, T]
+        if gaussian:  # eq. 7: the gradient of Q itself, through the argmax
+            bootstrapped = -tf.reduce_sum(q * tf.sequence_mask(drawn.lengths, tf.shape(q)[1], tf.float32))
+        else:  # eq. 6, 15: the sample's likelihood, weighted by Q
+            bootstrapped = sum(
+                tf.reduce_sum(
+                    tf.gather_nd(tf.stop_gradient(q), tf.stack([run.layout.rows, run.positions], 1))
+                    * run.losses(lesson.candidates)
+                )
+                for run in retraced
+            )
+
+        judged = true.loss(settings.beta) + forced.loss(0.0) + distractor.loss(0.0)  # eq. 3, 4
+        if settings.discriminator_bootstrapping:  # eq. 5
+            cosine = tf.reduce_sum(tf.math.l2_normalize(sample.features, 1) * tf.math.l2_normalize(true.features, 1), 1)
+            judged += sample.loss(tf.stop_gradient(tf.clip_by_value(cosine, 0, 1)))
+
+        verdicts = {"true": true, "teacher_forced": forced, "distractor": distractor, "sample": sample}
+        return {
+            "generator_loss": settings.beta * lesson.nll(taught) + settings.alpha * bootstrapped / batch.total_tokens,
+            "discriminator_loss": judged
+            / (batch.total_tokens if self.discriminator.each_word else batch.total_replies),
+            "sample_length_ratio": tf.cast(tf.reduce_sum(drawn.lengths), tf.float32) / batch.total_tokens,
+            **{f"score_of_{name}": tf.reduce_sum(v.scores) / batch.total_replies for name, v in verdicts.items()},
+        }

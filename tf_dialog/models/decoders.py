@@ -1,0 +1,124 @@
+"""From an encoding to the next token: over whole replies for training, and a token at a time for writing."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.data.batches import Replies
+from tf_dialog.data.tokenizer import BOS
+from tf_dialog.decoding.loop import Request, Stepper, decode
+from tf_dialog.decoding.search import Drafts
+from tf_dialog.layers.attention import attend
+from tf_dialog.layers.gru import GRU
+from tf_dialog.layers.layouts import Layout
+from tf_dialog.layers.noise import Noise
+from tf_dialog.layers.output import Candidates, Embedding, Output
+from tf_dialog.layers.part import Linear, Part
+from tf_dialog.models.encoders import Encoding
+from tf_dialog.models.settings import ModelSettings
+
+
+class Pass(NamedTuple):
+    """A decoder's teacher-forced run over some replies."""
+
+    output: Output
+    layout: Layout
+    states: tf.Tensor  # [N, H]
+    labels: tf.Tensor  # [N]
+    positions: tf.Tensor  # [N] where in the reply, read left to right, each label stands
+
+    def losses(self, candidates: Candidates | None = None) -> tf.Tensor:
+        """[N] -log p of each token, and 0 at padding."""
+        return self.output.losses(self.states, self.labels, candidates) * self.layout.weights
+
+
+class Decoder(Part):
+    def __init__(self, name: str, embedding: Embedding, settings: ModelSettings, counts: np.ndarray) -> None:
+        super().__init__(name, embedding.blueprint)
+        self.embedding = embedding
+        self.vocabulary = Output(f"{name}.output", self.blueprint, counts, embedding if settings.tied else None)
+
+    def force(self, encoding: Encoding, replies: Replies, noise: Noise, heard: tf.Tensor | None = None) -> Pass:
+        """Teacher forcing. The decoder is fed `heard [R, T]` if given, and else the replies themselves."""
+        layout = self.lay_out(*replies)
+        previous = tf.pad(replies.tokens if heard is None else heard, [[0, 0], [1, 0]], constant_values=BOS)
+        embedded = noise.drop(self.embedding.look_up(layout.pack(previous)), layout.rows, f"{self.name}.input")
+        states = noise.drop(self.states(embedded, layout, encoding, noise), layout.rows, f"{self.name}.output")
+        return Pass(self.vocabulary, layout, states, layout.pack(replies.tokens), layout.steps)
+
+    def write(self, encoding: Encoding, request: Request) -> Drafts:
+        (step_state, state, context), logits = self.stepper(encoding), self.vocabulary.bind(request.offsets)
+
+        def advance(tokens: tf.Tensor, *rest: Any) -> tuple[tf.Tensor, Any]:
+            output, state = step_state(self.embedding.look_up(tokens), *rest)
+            return logits(output), state
+
+        return decode(Stepper(advance, state, context), request)
+
+    def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
+        """[N, H] -> [N, H]"""
+        raise NotImplementedError
+
+    def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
+        """As `Stepper`, but from a token's embedding to the state that `states` would give."""
+        raise NotImplementedError
+
+
+class GRUDecoder(Decoder):
+    """Started from and fed the context, with attention over the last turn (aBoots eq. 10).
+
+    The first layer makes the attention query and the second reads the answer, so each can run over whole replies.
+    """
+
+    def __init__(
+        self, name: str, embedding: Embedding, settings: ModelSettings, counts: np.ndarray, latent: int = 0
+    ) -> None:
+        super().__init__(name, embedding, settings, counts)
+        width, blueprint = settings.width, self.blueprint
+        self.grus = [
+            GRU(f"{name}.gru{i}", blueprint, width * (2 if i == 1 and settings.attention else 1))
+            for i in range(settings.layers)
+        ]
+        self.from_context = Linear(f"{name}.context", blueprint, width, 3 * width, bias=False)
+        self.from_latent = Linear(f"{name}.latent", blueprint, latent, 3 * width, bias=False) if latent else None
+        self.query = Linear(f"{name}.query", blueprint, width, width, bias=False) if settings.attention else None
+
+    def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
+        context = noise.drop(encoding.context, None, f"{self.name}.context")
+        fed = layout.spread(self.from_context.bind()(context))
+        if self.from_latent:
+            steps = tf.minimum(layout.steps, tf.shape(encoding.latent)[1] - 1)
+            fed += self.from_latent.bind()(tf.gather_nd(encoding.latent, tf.stack([layout.rows, steps], 1)))
+        x = self.grus[0].scan(embedded, layout, context, fed)
+        if self.query:
+            queries = layout.unpack(self.query.bind()(x))
+            x = self._join(x, layout.pack(attend(queries, encoding.memory, encoding.bias)))
+        for gru in self.grus[1:]:
+            x = gru.scan(x, layout, context)
+        return x
+
+    def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
+        first, *others = (gru.bind() for gru in self.grus)
+        query, from_latent = (layer and layer.bind() for layer in (self.query, self.from_latent))
+
+        def advance(x: tf.Tensor, step: tf.Tensor, before: tuple, encoding: Encoding) -> tuple[tf.Tensor, tuple]:
+            fed = encoding.context
+            if from_latent:
+                fed += from_latent(
+                    tf.gather(encoding.latent, tf.minimum(step, tf.shape(encoding.latent)[1] - 1), axis=1)
+                )
+            after = [x := first(x, before[0], fed)]
+            if query:
+                x = self._join(x, tf.squeeze(attend(query(x)[:, None], encoding.memory, encoding.bias), 1))
+            for gru, state in zip(others, before[1:], strict=True):
+                after.append(x := gru(x, state))
+            return x, tuple(after)
+
+        projected = encoding._replace(context=self.from_context.bind()(encoding.context))
+        return advance, (encoding.context,) * len(self.grus), projected
+
+    def _join(self, state: tf.Tensor, attended: tf.Tensor) -> tf.Tensor:
+        """With no second layer to read what was attended to, it goes straight to the output."""
+        return tf.concat([state, attended], 1) if len(self.grus) > 1 else state + attended

@@ -1,0 +1,102 @@
+"""The optimizer: Adam, SGD or RMSprop, made for large tables and long unattended runs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_dialog.models.settings import OptimizerSettings
+
+Gradient = tf.Tensor | tf.IndexedSlices
+_ADAM_DECAYS = 0.9, 0.98
+_RMSPROP_DECAY = 0.99
+_EPSILON = 1e-8
+
+
+class Descent(keras.optimizers.Optimizer):
+    """Unlike Keras' own, it updates a weight with one fused kernel, touches only the embedding rows that were used,
+    clips after the replicas' gradients are added up, and skips a step whose gradient is not finite."""
+
+    def __init__(self, settings: OptimizerSettings | None = None, name: str = "descent") -> None:
+        settings = settings or OptimizerSettings()
+        super().__init__(learning_rate=settings.learning_rate, name=name)
+        self.settings = settings
+        self.skipped = self.add_variable((), dtype="int64", name="skipped")
+
+    def build(self, variables: Sequence[keras.Variable]) -> None:
+        super().build(variables)
+        slots = {"adam": ("mean", "square"), "rmsprop": ("square",), "sgd": ()}[self.settings.optimizer]
+        self._slots = [[self.add_variable_from_reference(variable, slot) for slot in slots] for variable in variables]
+
+    def apply(self, grads: Sequence[Gradient | None], trainable_variables: Any = None) -> None:
+        """Call it in each replica. Nothing here branches: a skipped step is a step of size zero."""
+        pairs = [(g, v) for g, v in zip(grads, trainable_variables, strict=True) if g is not None]
+        gradients, replicas = [g for g, _ in pairs], tf.distribute.get_replica_context()
+        if replicas.num_replicas_in_sync > 1:
+            gradients = replicas.all_reduce("sum", [tf.convert_to_tensor(g) for g in gradients])
+        gradients = [_merge_rows(g) if isinstance(g, tf.IndexedSlices) else g for g in gradients]
+        norm = tf.linalg.global_norm(gradients)
+        finite = tf.cast(tf.math.is_finite(norm), tf.float32)
+        scale = tf.where(finite > 0, tf.minimum(1.0, self.settings.clip_norm / norm), 0.0)
+        for gradient, (_, variable) in zip(gradients, pairs, strict=True):
+            sparse = isinstance(gradient, tf.IndexedSlices)
+            values = tf.math.multiply_no_nan(gradient.values if sparse else gradient, scale)
+            self._update(variable, values, gradient.indices if sparse else None, finite)
+        for counter, amount in (self._iterations, 1), (self.skipped, 1 - finite):
+            tf.raw_ops.AssignAddVariableOp(resource=counter.value.handle, value=tf.cast(amount, counter.dtype))
+
+    def _update(self, variable: keras.Variable, gradient: tf.Tensor, rows: tf.Tensor | None, finite: tf.Tensor) -> None:
+        rule, rate = self.settings.optimizer, finite * self.learning_rate
+        slots, handle = [slot.value for slot in self._slots[self._get_variable_index(variable)]], variable.value.handle
+        if rule == "rmsprop" and variable.name == "table":
+            rule, rate = "sgd", rate / _EPSILON**0.5
+        steps = tf.cast(self.iterations + 1, tf.float32)
+        decays = _ADAM_DECAYS if rule == "adam" else (_RMSPROP_DECAY,)
+        per_token = variable.name in ("table", "token_kernel", "token_bias")
+
+        if rule == "sgd" and rows is None:
+            tf.raw_ops.ResourceApplyGradientDescent(var=handle, alpha=rate, delta=gradient)
+        elif rule == "sgd":
+            _add(variable.value, rows, -rate * gradient)
+        elif rule == "adam" and not per_token:
+            first, second = (1 - finite * (1 - decay) for decay in decays)
+            tf.raw_ops.ResourceApplyAdam(
+                var=handle, m=slots[0].handle, v=slots[1].handle, grad=gradient, lr=rate, epsilon=_EPSILON,
+                beta1=first, beta2=second, beta1_power=decays[0] ** steps, beta2_power=decays[1] ** steps,
+            )  # fmt: skip
+        else:
+            # The moments of a token that took no part in the step stay as they are.
+            moves = finite
+            if per_token:
+                moves = tf.sign(tf.reduce_max(tf.abs(gradient), list(range(1, gradient.shape.rank)), keepdims=True))
+            square = _average(slots[-1], rows, tf.square(gradient), moves * (1 - decays[-1]))
+            if rule == "adam":
+                gradient = _average(slots[0], rows, gradient, moves * (1 - decays[0]))
+                rate *= tf.sqrt(1 - decays[1] ** steps) / (1 - decays[0] ** steps)
+            _add(
+                variable.value,
+                rows,
+                -rate * moves * gradient * tf.math.rsqrt(square + _EPSILON ** (1 + (rule == "adam"))),
+            )
+
+
+def _merge_rows(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
+    rows, places = tf.unique(gradient.indices)
+    return tf.IndexedSlices(tf.math.unsorted_segment_sum(gradient.values, places, tf.size(rows)), rows)
+
+
+def _average(slot: tf.Variable, rows: tf.Tensor | None, value: tf.Tensor, share: tf.Tensor) -> tf.Tensor:
+    """Moves a running average toward `value`, and returns it."""
+    old = tf.convert_to_tensor(slot) if rows is None else tf.gather(slot, rows)
+    change = share * (value - old)
+    _add(slot, rows, change)
+    return old + change
+
+
+def _add(variable: tf.Variable, rows: tf.Tensor | None, change: tf.Tensor) -> None:
+    """Changes this replica's copy alone: every replica makes the same change."""
+    if rows is None:
+        tf.raw_ops.AssignAddVariableOp(resource=variable.handle, value=change)
+    else:
+        tf.raw_ops.ResourceScatterAdd(resource=variable.handle, indices=rows, updates=change)

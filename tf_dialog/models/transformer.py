@@ -1,0 +1,134 @@
+"""An encoder-decoder Transformer (Vaswani et al. 2017) over the joined history, with norms before each block."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.data.batches import History
+from tf_dialog.layers.attention import attention_bias
+from tf_dialog.layers.layouts import Layout
+from tf_dialog.layers.noise import Noise
+from tf_dialog.layers.output import Embedding
+from tf_dialog.layers.part import Blueprint, Linear, Part
+from tf_dialog.models.base import DialogueModel
+from tf_dialog.models.decoders import Decoder
+from tf_dialog.models.encoders import Encoder, Encoding
+from tf_dialog.models.generators import Generator
+from tf_dialog.models.settings import ModelSettings
+
+Keys = tuple[tf.Tensor, tf.Tensor]  # keys and values, each [R, S, H]
+
+
+class Attention(Part):
+    """Keras' attention layer, taken apart so that keys and values can be kept from step to step."""
+
+    def __init__(self, name: str, blueprint: Blueprint) -> None:
+        super().__init__(name, blueprint)
+        heads, shape = np.gcd(4, blueprint.width).item(), (None, None, blueprint.width)
+        self._heads = heads, blueprint.width // heads
+        self.layer = keras.layers.MultiHeadAttention(*self._heads, name=f"{name}.heads")
+        self.layer.build(shape, shape)
+
+    def keys(self, x: tf.Tensor) -> Keys:
+        shape = [tf.shape(x)[0], tf.shape(x)[1], self.blueprint.width]
+        return tf.reshape(self.layer.key_dense(x), shape), tf.reshape(self.layer.value_dense(x), shape)
+
+    def attend(self, x: tf.Tensor, keys: Keys, bias: tf.Tensor) -> tf.Tensor:
+        key, value = (tf.reshape(y, [tf.shape(y)[0], tf.shape(y)[1], *self._heads]) for y in keys)
+        scores = tf.einsum("rthd,rshd->rhts", self.layer.query_dense(x), key) / self._heads[1] ** 0.5
+        return self.layer.output_dense(tf.einsum("rhts,rshd->rthd", tf.nn.softmax(scores + bias[:, None]), value))
+
+
+class Block(Part):
+    def __init__(self, name: str, blueprint: Blueprint, *, reads_memory: bool) -> None:
+        super().__init__(name, blueprint)
+        self.own = Attention(f"{name}.own", blueprint)
+        self.memory = Attention(f"{name}.memory", blueprint) if reads_memory else None
+        self.up = Linear(f"{name}.up", blueprint, blueprint.width, 4 * blueprint.width)
+        self.down = Linear(f"{name}.down", blueprint, 4 * blueprint.width, blueprint.width)
+
+    def apply(
+        self, x: tf.Tensor, bias: tf.Tensor, past: Keys | None = None, memory: tuple = ()
+    ) -> tuple[tf.Tensor, Keys]:
+        """[R, T, H] -> the same, and the keys so far. `memory` is the encoder's keys and their bias."""
+        keys = self.own.keys(normed := _norm(x))
+        if past:
+            keys = tf.concat([past[0], keys[0]], 1), tf.concat([past[1], keys[1]], 1)
+        x += self.own.attend(normed, keys, bias)
+        if self.memory:
+            x += self.memory.attend(_norm(x), *memory)
+        flat = tf.reshape(_norm(x), [-1, self.blueprint.width])
+        return x + tf.reshape(self.down.bind()(tf.nn.relu(self.up.bind()(flat))), tf.shape(x)), keys
+
+
+class TransformerEncoder(Encoder):
+    def __init__(self, name: str, embedding: Embedding, settings: ModelSettings) -> None:
+        super().__init__(name, embedding, settings)
+        self.blocks = [Block(f"{name}.{i}", self.blueprint, reads_memory=False) for i in range(settings.layers)]
+
+    def encode(self, history: History, noise: Noise) -> Encoding:
+        tokens, lengths = _join(history, self.settings.max_turn_tokens + 1)
+        places = tf.range(tf.shape(tokens)[1])
+        x, bias = _place(self.embedding.look_up(tokens), places), attention_bias(lengths, tf.size(places))
+        x *= noise.drop(tf.ones_like(x[:, 0]), None, self.name)[:, None]
+        for block in self.blocks:
+            x, _ = block.apply(x, bias)
+        return Encoding(x[:, 0], _norm(x), bias)
+
+
+class TransformerDecoder(Decoder):
+    def __init__(self, name: str, embedding: Embedding, settings: ModelSettings, counts: np.ndarray) -> None:
+        super().__init__(name, embedding, settings, counts)
+        self.blocks = [Block(f"{name}.{i}", self.blueprint, reads_memory=True) for i in range(settings.layers)]
+
+    def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
+        places = tf.range(layout.width)
+        x, causal = _place(layout.unpack(embedded), places), tf.where(places <= places[None, :, None], 0.0, -1e9)
+        for block in self.blocks:
+            x, _ = block.apply(x, causal, memory=(block.memory.keys(encoding.memory), encoding.bias))
+        return _norm(layout.pack(x))
+
+    def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
+        def advance(embedded: tf.Tensor, step: tf.Tensor, pasts: list, memories: list) -> tuple[tf.Tensor, list]:
+            x, presents = _place(embedded[:, None], step[None]), []
+            for block, past, memory in zip(self.blocks, pasts, memories, strict=True):
+                x, present = block.apply(x, tf.zeros([1, 1, 1]), past, memory)
+                presents.append(present)
+            return _norm(x[:, 0]), presents
+
+        nothing = encoding.memory[:, :0]
+        memories = [(block.memory.keys(encoding.memory), encoding.bias) for block in self.blocks]
+        return advance, [(nothing, nothing)] * len(self.blocks), memories
+
+
+class Transformer(DialogueModel):
+    def make_generator(self) -> Generator:
+        decoder = TransformerDecoder("forward", self.embedding, self.settings, self.vocabulary.counts)
+        return Generator([TransformerEncoder("encoder", self.embedding, self.settings)], decoder)
+
+
+def _join(history: History, width: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each row's dialogue so far as one sequence, `[R, width]`, newest token first, and its length."""
+    ends, rows = tf.cumsum(history.lengths), tf.range(tf.size(history.lengths))
+    first_rows = tf.cumsum(history.dialogue_lengths, exclusive=True)
+    first = tf.gather(first_rows, tf.searchsorted(first_rows, rows, "right") - 1)
+    lengths = tf.minimum(ends - tf.gather(ends - history.lengths, tf.minimum(first, rows)), width)
+    places = tf.maximum(ends[:, None] - 1 - tf.range(width), 0)  # among all the batch's tokens, end to end
+    turns = tf.minimum(tf.reshape(tf.searchsorted(ends, tf.reshape(places, [-1]), "right"), [-1, width]), rows[:, None])
+    steps = places - tf.gather(ends - history.lengths, turns)
+    return tf.gather_nd(history.turns, tf.stack([turns, steps], 2)), lengths
+
+
+def _place(embedded: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    """Scales embeddings `[R, T, H]` up, and adds the sinusoids of `places [T]`."""
+    width = embedded.shape[-1]
+    units = np.arange(width, dtype=np.float32)
+    angles = tf.cast(places, tf.float32)[:, None] / 10000 ** (units // 2 * 2 / width) + units % 2 * (np.pi / 2)
+    return embedded * width**0.5 + tf.sin(angles)
+
+
+def _norm(x: tf.Tensor) -> tf.Tensor:
+    return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + 1e-6)

@@ -1,0 +1,32 @@
+"""How an export decodes. These can change from one export of a run to the next."""
+
+import dataclasses
+
+from tf_dialog.errors import UserError
+from tf_dialog.settings import Settings, setting
+
+MOST_TOKENS = 128  # of a reply, written or scored
+MOST_TOP_K = 256
+
+
+@dataclasses.dataclass(frozen=True)
+class DecodingSettings(Settings):
+    """Decoding"""
+
+    candidates: int = setting(16, "Replies drawn and ranked for each context, and the beam's width.", least=1, most=128)
+    search: str = setting("sample", "How serving_default finds its reply.", choices=("sample", "beam"))
+    top_k: int = setting(
+        20, "Draw from this many tokens. 0: the best of 1 to 20 by validation BLEU-2.", least=0, most=MOST_TOP_K
+    )
+    top_p: float = setting(1.0, "Draw from the likeliest tokens that add up to this probability.", least=0, most=1)
+    temperature: float = setting(1.0, "Below 1 is safer, above 1 bolder; 0 is greedy.", least=0, most=100)
+    max_tokens: int = setting(48, "The longest reply, unless a request says otherwise.", least=1, most=MOST_TOKENS)
+    length_penalty: float = setting(1.0, "Beam search: 0 ranks by probability; more favours length.", least=0, most=10)
+    banned_words: tuple[str, ...] = setting((), "Words or phrases, in any case, that no reply may hold.")
+    predict_keywords: bool = setting(True, "Keyword models: choose a keyword when the caller gives none.")
+    tuning_replies: int = setting(500, "Validation replies that top_k and the ranking are chosen on.", least=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(word.strip() for word in self.banned_words):
+            raise UserError("--banned_words has an empty entry. Write it as --banned_words=one,two.")

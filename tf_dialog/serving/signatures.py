@@ -1,0 +1,76 @@
+"""The SavedModel's signatures. Every input and output has a row for each request, and rows never affect each other."""
+
+import dataclasses
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from tf_dialog.decoding.ranking import best_first
+from tf_dialog.layers.noise import Noise
+from tf_dialog.serving.replier import OPTION_SPECS, TEXT, Candidates, Options, Replier
+from tf_dialog.serving.settings import MOST_TOKENS
+from tf_dialog.serving.tuning import Tuning
+
+LISTED_KEYWORDS = 10
+Outputs = dict[str, tf.Tensor]
+
+
+@dataclasses.dataclass(frozen=True)
+class Signatures:
+    replier: Replier
+    tuning: Tuning
+
+    def functions(self) -> dict[str, Callable]:
+        options = OPTION_SPECS._asdict()
+        inputs = {
+            "serving_default": {},
+            "generate": options,
+            "beam": {name: options[name] for name in ("keyword", "max_tokens")},
+            "score": {"reply": TEXT},
+            **({"keywords": {}} if self.replier.predictor else {}),
+        }
+        return {
+            name: tf.function(getattr(self, name), autograph=False).get_concrete_function(
+                **{key: tf.TensorSpec(spec.shape, spec.dtype, key) for key, spec in ({"context": TEXT} | specs).items()}
+            )
+            for name, specs in inputs.items()
+        }
+
+    def serving_default(self, context: tf.Tensor) -> Outputs:
+        ranked = (self.beam if self.replier.settings.search == "beam" else self.generate)(context)
+        return {"reply": ranked["replies"][:, 0], "score": ranked["scores"][:, 0], "keyword": ranked["keywords"][:, 0]}
+
+    def generate(self, context: tf.Tensor, **given: tf.Tensor) -> Outputs:
+        options, count, weights = (
+            Options.for_contexts(context, **given),
+            self.replier.settings.candidates,
+            self.tuning.weights,
+        )
+        options = options._replace(top_k=tf.where(options.top_k < 0, self.tuning.top_k, options.top_k))
+        found = self.replier.sample(context, options, count)
+        features = self.replier.features(found, count, list(weights))
+        return self._ranked(found, sum(weights[name] * feature for name, feature in features.items()))
+
+    def beam(self, context: tf.Tensor, **given: tf.Tensor) -> Outputs:
+        return self._ranked(*self.replier.beam(context, Options.for_contexts(context, **given)))
+
+    def score(self, context: tf.Tensor, reply: tf.Tensor) -> Outputs:
+        model, reading = self.replier.model, self.replier.read(context)
+        replies, noise = self.replier.tokenizer.replies(reply, MOST_TOKENS), Noise(reading.seeds)
+        log_probs = model.log_probs(model.vary(reading.encodings, noise), replies, noise)
+        judged = {"discriminator": model.judge(reading.encodings[0].context, replies)} if model.discriminator else {}
+        return {"log_prob": log_probs, "tokens": replies.lengths, **judged}
+
+    def keywords(self, context: tf.Tensor) -> Outputs:
+        _, turns = self.replier.tokenizer.history(context, 1, 2 * self.replier.model.settings.max_turn_tokens)
+        keywords, pmi = self.replier.likely_keywords(turns, LISTED_KEYWORDS)
+        return {"keywords": keywords, "pmi": pmi}
+
+    def _ranked(self, found: Candidates, scores: tf.Tensor) -> Outputs:
+        shape = [-1, self.replier.settings.candidates]
+        texts, keywords, censored, scores = (tf.reshape(x, shape) for x in (*found[:3], scores))
+        if shape[1] > 1:
+            order, scores = best_first(texts, scores, censored)
+            texts, keywords = (tf.gather(x, order, batch_dims=1) for x in (texts, keywords))
+        outputs = {"replies": texts, "scores": scores, "keywords": keywords}
+        return {name: tf.ensure_shape(x, [None, shape[1]]) for name, x in outputs.items()}

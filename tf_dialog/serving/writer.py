@@ -1,0 +1,58 @@
+"""Writes a version of an export, tries it as the server would run it, and only then lets it appear."""
+
+import shutil
+from pathlib import Path
+
+import tensorflow as tf
+from tensorflow_serving.apis import prediction_log_pb2
+
+from tf_dialog.serving.session import WARMUP_FILE, ExportSession
+from tf_dialog.serving.signatures import Signatures
+from tf_dialog.storage import flush, locked
+
+# The server merges rows from different callers, and refuses a request of more than `max_batch_size` rows.
+_BATCHING = """\
+max_batch_size { value: 32 }
+batch_timeout_micros { value: 0 }
+max_enqueued_batches { value: 128 }
+num_batch_threads { value: 2 }
+"""
+_WARMUP_INPUTS = {tf.string: "Hello.", tf.int64: 0, tf.int32: -1, tf.float32: -1.0}  # Never the user's text.
+
+
+def write_version(signatures: Signatures, export_dir: Path) -> Path:
+    """Returns the new version's folder, numbered one higher than the last."""
+    export_dir.mkdir(parents=True, exist_ok=True)
+    with locked(export_dir, f"another export is being written to {export_dir}."):
+        draft = export_dir / "unfinished"  # The server takes up only folders that are named by a number.
+        shutil.rmtree(draft, ignore_errors=True)
+        try:
+            _save(signatures, draft)
+            session = ExportSession(draft)
+            session.warm_up()
+            session.close()
+            flush(*draft.rglob("*"))
+            numbers = [int(path.name) for path in export_dir.iterdir() if path.name.isdecimal()]
+            return draft.rename(export_dir / str(max(numbers, default=0) + 1))
+        except tf.errors.OpError as error:  # a full disk, for one
+            raise OSError(f"cannot write to {export_dir}: {error.message}") from error
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _save(signatures: Signatures, directory: Path) -> None:
+    replier, functions, module = signatures.replier, signatures.functions(), tf.Module()
+    module.weights = [weight.value for weight in replier.model.trainable_weights]
+    module.resources = [replier.tokenizer, replier.predictor]
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(directory), functions, options)
+    (directory / "batching_params.pbtxt").write_text(_BATCHING)
+    (directory / WARMUP_FILE).parent.mkdir()
+    with tf.io.TFRecordWriter(str(directory / WARMUP_FILE)) as records:
+        for name, function in functions.items():
+            log = prediction_log_pb2.PredictionLog()
+            log.predict_log.request.model_spec.signature_name = name
+            for spec in tf.nest.flatten(function.structured_input_signature):
+                value = tf.make_tensor_proto([_WARMUP_INPUTS[spec.dtype]], spec.dtype)
+                log.predict_log.request.inputs[spec.name].CopyFrom(value)
+            records.write(log.SerializeToString())

@@ -1,0 +1,59 @@
+"""The whole job: prepare, train, export, report."""
+
+import contextlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tf_dialog.errors import UserError
+from tf_dialog.runtime import start_tensorflow
+from tf_dialog.training.run import Run
+from tf_dialog.training.settings import TrainingSettings
+
+
+def train(flags: Mapping[str, Any]) -> Run:
+    """Does what is left of the job. `flags` are those of the `train` command, by name."""
+    with contextlib.ExitStack() as stack:
+        if not os.environ.get("TF_CONFIG"):
+            run = stack.enter_context(Run.claim(flags))
+            if not run.report_file.exists():
+                _finish(run)
+            return run
+
+        start_tensorflow()
+        from tf_dialog.training.cluster import Cluster
+
+        cluster = Cluster()
+        claimed = stack.enter_context(Run.claim(flags)) if cluster.is_chief else None
+        (finished,) = cluster.agree(bool(claimed and claimed.report_file.exists()))  # The others wait for the data.
+        run = claimed or Run.open(Path(TrainingSettings.from_dict(flags).run_dir))
+        if not finished:
+            _finish(run, cluster)
+        return run
+
+
+def _finish(run: Run, cluster: Any = None) -> None:
+    print(run.data.describe(), flush=True)
+    start_tensorflow()
+    import tensorflow as tf
+
+    from tf_dialog.training.cluster import Cluster
+    from tf_dialog.training.trainer import Trainer
+
+    try:
+        trainer = Trainer(run, cluster or Cluster())
+        trainer.train()
+    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError):
+        raise UserError("a worker was lost. Start them all again: they resume from the last checkpoint.") from None
+    except tf.errors.ResourceExhaustedError:
+        raise UserError("out of memory. Lower --batch_size, --width or --max_turn_tokens.") from None
+    if trainer.cluster.is_chief:
+        print("Exporting the best checkpoint.", flush=True)
+        run.write_report(trainer.report() | trainer.served.export_best(run.export_dir))
+
+
+def summarize(run: Run) -> str:
+    report = json.loads(run.report_file.read_bytes())
+    return f"Trained for {report['steps']:,} steps; step {report['best_step']:,} is in {run.export_dir}."

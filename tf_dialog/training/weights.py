@@ -1,0 +1,23 @@
+"""Moves weights, by name, between models and checkpoints."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+
+from tf_dialog.models.base import DialogueModel
+
+
+def named_weights(model: DialogueModel) -> dict[str, keras.Variable]:
+    return {weight.path: weight for weight in model.trainable_weights}
+
+
+def named_variables(model: DialogueModel) -> dict[str, keras.Variable]:
+    """The weights, and the optimizers' state."""
+    players = model.players.items()
+    return named_weights(model) | {f"{loss}/{v.name}": v for loss, player in players for v in player.variables}
+
+
+def assign(variables: Mapping[str, keras.Variable], values: Mapping[str, Any]) -> None:
+    for name, variable in variables.items():
+        variable.assign(values[name])
