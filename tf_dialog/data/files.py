@@ -65,13 +65,13 @@ class File:
             raise self.error(f"is not {self.encoding} text: it is full of zero bytes. {_WHICH_ENCODING}")
         return head.lstrip("\ufeff")
 
-    def lines(self) -> Iterator[str]:
-        """The lines with their ends. Any may have a byte order mark, since files get joined."""
+    def lines(self, verbatim: bool = False) -> Iterator[str]:
+        """The lines with their ends. Files get joined, so unless `verbatim`, any line loses a byte order mark."""
         with self.text() as text:
             for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD + 1), ""), 1):
                 if len(line) > MAX_RECORD:
                     raise self.error(f"line {number} {TOO_LONG}.")
-                yield line.lstrip("\ufeff")
+                yield line if verbatim and number > 1 else line.lstrip("\ufeff")
 
     def error(self, problem: str) -> UserError:
         return UserError(f"{self.path}: {problem}")

@@ -13,7 +13,7 @@ _NAMED_LINE = re.compile(r"\s*(\w[\w.'-]{0,19}(?: \w{1,20})?) ?(?::\s|：)(.*)",
 
 def read_eou(file: File, settings: ReadSettings, tally: Tally) -> Conversations:
     """A dialogue a line, with `__eou__` after each turn."""
-    return (alternating(marked_turns(line)) for line in file.lines() if line.strip())
+    return (alternating(marked_turns(line)) for line in file.lines(verbatim=True) if line.strip())
 
 
 def read_blocks(file: File, settings: ReadSettings, tally: Tally) -> Conversations:
