@@ -9,7 +9,7 @@ py_library(
         "__init__.py",
         "metrics.py",
     ],
-    deps = ["//tf_dialog:base"],
+    deps = ["//tf_dialog/data"],
 )
 
 py_library(
@@ -19,5 +19,6 @@ py_library(
         ":metrics",
         "//tf_dialog/models",
         "//tf_dialog/serving",
+        "//tf_dialog/training",
     ],
 )
