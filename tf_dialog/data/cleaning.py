@@ -1,15 +1,12 @@
 """Messages, as a reader found them -> a dialogue."""
 
-import re
 from collections.abc import Iterable
 
 from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.data.masking import mask
-from tf_dialog.data.readers.message import Message, identity
+from tf_dialog.data.readers.message import Message, identity, visible
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
-
-_TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m|[\0\x1a]")  # colours, padding, and the end of a file in DOS
 
 
 def clean(messages: Iterable[Message], settings: ReadSettings, tally: Tally) -> Dialogue | None:
@@ -20,7 +17,7 @@ def clean(messages: Iterable[Message], settings: ReadSettings, tally: Tally) -> 
     learned: list[bool] = []
     for name, text, wanted in messages:
         speaker = identity(name)
-        if not (said := (text if text.isprintable() else _TERMINAL_CODES.sub("", text)).split()):
+        if not (said := visible(text).split()):
             tally.dropped["empty messages"] += 1
         elif speakers and speaker == speakers[-1]:
             words[-1] += said

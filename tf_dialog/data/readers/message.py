@@ -2,12 +2,14 @@
 
 import functools
 import itertools
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tf_dialog.data.tally import Tally
 
+_TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m|[\0\x1a]")  # colours, padding, and the end of a file in DOS
 _MACHINERY = {"system", "developer", "tool", "function", "function_call", "tool_call", "observation", "ipython"}
 
 
@@ -26,6 +28,10 @@ def identity(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".:")
 
 
+def visible(text: str) -> str:
+    return text if text.isprintable() else _TERMINAL_CODES.sub("", text)
+
+
 def alternating(texts: Iterable[str]) -> list[Message]:
     """Turns whose speakers have no names."""
     return list(map(Message, itertools.cycle(("first", "second")), texts))
@@ -34,7 +40,7 @@ def alternating(texts: Iterable[str]) -> list[Message]:
 def marked_turns(text: str) -> list[str]:
     """Cuts at `__eou__`. Where there is `__eot__`, that ends a turn, and `__eou__` only a message within it."""
     turns = text.replace("__eou__", " ").split("__eot__") if "__eot__" in text else text.split("__eou__")
-    return [turn for turn in turns if turn.strip()]
+    return [turn for turn in turns if visible(turn).strip()]
 
 
 def exchange(query: str, reply: str) -> list[Message]:
