@@ -28,6 +28,7 @@ CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.
 def run(main: Callable[[dict[str, Any]], None], *groups: type[Settings]) -> NoReturn:
     """Runs a command. `main` gets the flags that were given, checked, for `Settings.from_dict`."""
     os.chdir(os.environ.get("BUILD_WORKING_DIRECTORY", "."))  # `bazel run` starts elsewhere.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         if {"-h", "-help", "--help", "--helpfull"} & set(sys.argv):
             print(_help(sys.modules[main.__module__].__doc__ or "", groups))

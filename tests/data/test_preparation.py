@@ -60,11 +60,10 @@ def test_copies_near_copies_and_chains_stay_on_one_side(tmp_path):
         assert not any(leaked(prepared.dialogues(SPLITS[a]), list(prepared.dialogues(SPLITS[b]))))
 
 
-def test_dialogues_that_are_all_alike_are_split_only_on_request(tmp_path):
-    with pytest.raises(UserError, match="--allow_leaks"):
-        run(tmp_path / "a", invent(1) * 10)
-    assert [path.name for path in tmp_path.iterdir()] == ["a.jsonl"]
-    assert "1 validation dialogues overlap" in run(tmp_path / "a", invent(1) * 10, allow_leaks=True).describe()
+def test_dialogues_that_are_all_alike_have_no_test_split_and_a_reported_overlap(tmp_path):
+    prepared = run(tmp_path / "a", invent(1) * 10)
+    assert prepared.summary["dialogues"] == {"train": 9, "validation": 1, "test": 0}
+    assert "1 validation dialogues overlap" in prepared.describe()
 
 
 def test_given_files_are_kept_whole_and_their_overlap_is_counted(tmp_path):

@@ -89,7 +89,7 @@ def _write_text(draft: Path, read: ReadSettings, split: SplitSettings) -> dict[s
     if "validation" not in given:
         splits = choose_splits(paths["train"], with_test="test" not in given)
         if splits is None:
-            splits = _any_split(paths["train"], read.data, split.allow_leaks)
+            splits = _any_split(paths["train"], read.data)
             unchecked.append("validation")
         everything = paths["train"].rename(draft / "all.jsonl")
         for number, name in enumerate(SPLITS):
@@ -103,16 +103,11 @@ def _write_text(draft: Path, read: ReadSettings, split: SplitSettings) -> dict[s
     return tally.summary() | {"overlap": overlap}
 
 
-def _any_split(path: Path, source: str, allow_leaks: bool) -> np.ndarray:
-    """For dialogues that cannot be split without a leak."""
+def _any_split(path: Path, source: str) -> np.ndarray:
+    """For dialogues too alike to split without a leak: some to watch training by, and none to test on."""
     count = sum(1 for _ in spool.read(path))
     if count == 1:
         raise UserError(f"{source}: one dialogue is too few to split. Add more, or give --validation_data.")
-    if not allow_leaks:
-        raise UserError(
-            f"{source}: the {count:,} dialogues are too alike to hold any out without a leak. "
-            "Add different ones, give --validation_data, or give --allow_leaks."
-        )
     return np.where(np.arange(count) % 20, TRAIN, VALIDATION)
 
 

@@ -41,4 +41,3 @@ class SplitSettings(Settings):
 
     validation_data: str = setting("", "Dialogues to validate on. Without them, --data is split 90/5/5.")
     test_data: str = setting("", "Dialogues to test on.")
-    allow_leaks: bool = setting(False, "If the dialogues are too alike to split without overlap, split them anyway.")

@@ -1,6 +1,7 @@
 """Text <-> token ids. `serving/text.py` applies the same rules and the same SentencePiece model in the graph."""
 
 import dataclasses
+import functools
 import io
 import re
 from collections.abc import Iterable, Sequence
@@ -19,8 +20,9 @@ _CONTRACTIONS = ["'s", "'t", "'m", "'d", "'re", "'ve", "'ll"]
 
 # (pattern, replacement) pairs that mean the same to Python's `re` and to TensorFlow's RE2.
 Rules = Sequence[tuple[str, str]]
-BLANK = "[\\x00-\\x20\x7f-\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u2581\u3000\ufeff]"
-SPACES: Rules = [(f"{BLANK}+", " "), ("^ | $", "")]
+_ODD_BLANK = "[\\x00-\\x1f\x7f-\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u2581\u3000\ufeff]"
+BLANK = f"(?: |{_ODD_BLANK})"
+SPACES: Rules = [(_ODD_BLANK, " "), ("  +", " "), ("^ | $", "")]
 NATURAL_SPACING: Rules = [
     (r" ?’ ?(s|t|m|d|re|ve|ll)\b", r"'\1"),
     (r" ([,.!?;:]+)( |$)", r"\1\2"),
@@ -59,6 +61,7 @@ class Tokenizer:
         """Learns from all of `turns`, which are held in memory: give a sample of a large corpus."""
         model, kind = io.BytesIO(), settings.tokenizer
         rules = [*SPACES, *NATURAL_SPACING, *spelling_rules(kind)]
+        sentencepiece.set_min_log_level(2)
         try:
             sentencepiece.SentencePieceTrainer.train(
                 sentence_iterator=(rewrite(turn[:1000], rules) for turn in turns),
@@ -69,15 +72,13 @@ class Tokenizer:
                 byte_fallback=kind == "subword",
                 user_defined_symbols=_CONTRACTIONS if kind == "subword" else [],
                 character_coverage=0.9995 if kind == "subword" else 1.0,
-                normalization_rule_name="identity",
-                add_dummy_prefix=False,
-                remove_extra_whitespaces=False,
+                # No NFKC: it would turn Chinese punctuation into ASCII. With no rule at all, loading logs a line.
+                normalizer=sentencepiece.SentencePieceNormalizer(norm_map=[("\t", " ")], escape_whitespaces=True),
                 max_sentence_length=8192,
                 pad_id=PAD,
                 unk_id=UNK,
                 bos_id=BOS,
                 eos_id=EOS,
-                minloglevel=2,
             )
         except RuntimeError as error:
             if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
@@ -121,5 +122,8 @@ def reading_rules(kind: str) -> Rules:
 
 def rewrite(text: str, rules: Rules) -> str:
     for pattern, replacement in rules:
-        text = re.sub(pattern, replacement, text, flags=re.ASCII)
+        text = _compiled(pattern).sub(replacement, text)
     return text
+
+
+_compiled = functools.cache(functools.partial(re.compile, flags=re.ASCII))

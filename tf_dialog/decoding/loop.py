@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
 from tf_dialog.data.tokenizer import BOS, EOS, PAD
-from tf_dialog.decoding.likeliest import likeliest
+from tf_dialog.layers.likeliest import likeliest
 from tf_dialog.decoding.rules import Rules
 from tf_dialog.decoding.search import Drafts, Search, Shortlist
 from tf_dialog.layers.noise import Noise
@@ -133,7 +133,7 @@ def _shortlist(
     allowed = places < fixed.reach  # A row sees as far as it would if it were alone.
     if request.rules:
         allowed &= request.rules.allow(moving.trace, tokens, last[:, None], fixed.forbidden)
-        allowed &= tf.gather(request.rules.offsets == 0, tokens)
+        allowed &= tf.gather(tf.constant(request.rules.offsets == 0), tokens)
     if request.prefix:
         lengths = fixed.prefix.lengths[:, None]
         if request.breaks is not None:

@@ -16,11 +16,10 @@ def consensus(candidates: Replies, token_weights: tf.Tensor) -> tf.Tensor:
         tf.cast(candidates.tokens, tf.int64),
         tf.sequence_mask(candidates.lengths, tf.shape(candidates.tokens)[2]),
     )
-    weights = tf.where(real, tf.gather(token_weights, tokens), 0.0)
-    before = [[0, 0], [0, 0], [1, 0]]
-    bigrams = tf.pad(tokens, before)[..., :-1] * token_weights.shape[0] + tokens
-    bigram_weights = tf.where(real, (weights + tf.pad(weights, before)[..., :-1]) / 2, 0.0)
-    return (_agreement(tokens, weights) + _agreement(bigrams, bigram_weights)) / 2
+    previous = tf.pad(tokens, [[0, 0], [0, 0], [1, 0]])[..., :-1]
+    weights, previous_weights = (tf.where(real, tf.gather(token_weights, x), 0.0) for x in (tokens, previous))
+    bigrams = previous * token_weights.shape[0] + tokens
+    return (_agreement(tokens, weights) + _agreement(bigrams, (weights + previous_weights) / 2)) / 2
 
 
 def _agreement(grams: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:

@@ -44,5 +44,5 @@ class Sampler(Search):
         nucleus = tf.reduce_max(tf.where(cumulative - chances <= options.top_p, cumulative, 0.0), 1, keepdims=True)
         draw = tf.gather(options.draws, [step], axis=1) * nucleus
         place = tf.reduce_sum(tf.cast(cumulative < draw, tf.int32), 1)
-        tokens, log_probs = (tf.gather(x, place, batch_dims=1) for x in shortlist[:2])
+        tokens, log_probs = (tf.ensure_shape(tf.gather(x, place, batch_dims=1), [None]) for x in shortlist[:2])
         return tokens, log_probs, None

@@ -96,7 +96,7 @@ def _backward(d_states: tf.Tensor, memory: list, u: tf.Tensor, sizes: tf.Tensor,
     def body(i: tf.Tensor, dh: tf.Tensor, dxws: tf.TensorArray, dhus: tf.TensorArray) -> tuple:
         t = steps.count - 1 - i
         if not rows:  # Sequences join as their last steps are reached.
-            dh = tf.pad(dh, [[0, steps.size(t) - tf.shape(dh)[0]], [0, 0]])
+            dh = tf.pad(dh, [[0, steps.size(t) - steps.size(tf.minimum(t + 1, steps.count - 1))], [0, 0]])
         dxw, dhu, kept = _cell_gradient(
             dh + steps.at(d_states, t), _Step(*(steps.recall(x, t) for x in cells)), u.dtype
         )

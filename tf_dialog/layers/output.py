@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.part import Blueprint, Part
+from tf_dialog.layers.preview import Preview
 
 
 class Embedding(Part):
@@ -16,7 +17,9 @@ class Embedding(Part):
         self.table = self.matrix("table", size, blueprint.width)
 
     def look_up(self, tokens: tf.Tensor) -> tf.Tensor:
-        return tf.gather(self.table.value, tokens)
+        # A gather from a variable has a sparse gradient, but from then on every read of the variable copies it.
+        table = self.table.value
+        return tf.gather(table if self.blueprint.learns else tf.convert_to_tensor(table), tokens)
 
 
 class Candidates(NamedTuple):
@@ -44,8 +47,15 @@ class Output(Part):
         prior = np.log((counts + 0.1) / (counts + 0.1).sum())
         self.bias = self.add_weight(name="token_bias", shape=(self.size,), initializer="zeros")
         self.bias.assign(prior)
+        self.preview: Preview | None = None
 
-    def bind(self, offsets: tf.Tensor | float = 0.0) -> Callable[[tf.Tensor], tf.Tensor]:
+    def bind_for_search(self, offsets: np.ndarray | float) -> Callable[[tf.Tensor], tf.Tensor]:
+        """As `bind`, but only the highest logits need be exact."""
+        if self.preview is None:
+            return self.bind(offsets)
+        return self.preview.bind(self.low(self.kernel), self.low(self.bias), offsets)
+
+    def bind(self, offsets: np.ndarray | float = 0.0) -> Callable[[tf.Tensor], tf.Tensor]:
         """states [N, H] -> logits [N, V], with the weights read and cast once."""
         kernel, bias = self.low(self.kernel), self.low(self.bias + offsets)
         return lambda x: tf.cast(tf.nn.bias_add(tf.matmul(self.low(x), kernel, transpose_b=True), bias), tf.float32)

@@ -1,5 +1,6 @@
 """What every model shares: one `train_step`, and training by likelihood alone."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
@@ -29,6 +30,7 @@ class Lesson(NamedTuple):
     batch: Batch
     noise: Noise
     candidates: Candidates | None  # None: the full softmax
+    untaped: Callable[[], contextlib.AbstractContextManager] = contextlib.nullcontext  # for work with no gradient
 
     def nll(self, passes: list[Pass]) -> tf.Tensor:
         """The passes' negative log-likelihood, per true token."""
@@ -100,7 +102,8 @@ class DialogueModel(keras.Model):
         request = Request(
             sampler, lesson.noise, width, tf.maximum(wanted * width, 1), static=self.blueprint.layout.static
         )
-        drafts = (by or self.generator).write(tf.nest.map_structure(tf.stop_gradient, encodings), request)
+        with lesson.untaped():
+            drafts = (by or self.generator).write(encodings, request)
         return Replies(drafts.tokens, drafts.lengths * wanted)
 
     def likelihood_losses(self, lesson: Lesson) -> Logs:
@@ -144,7 +147,7 @@ class DialogueModel(keras.Model):
 
     def gradients(self, batch: Batch, losses: Callable[[Lesson], Logs]) -> tuple[Logs, dict[str, list]]:
         with tf.GradientTape(persistent=True) as tape:
-            logs = losses(self.lesson(batch))
+            logs = losses(self.lesson(batch)._replace(untaped=tape.stop_recording))
         gradients = {name: tape.gradient(logs[name], self.trained_by(name)) for name in self.players if name in logs}
         if self.blueprint.layout.static:
             gradients = tf.nest.map_structure(lambda g: g if g is None else tf.convert_to_tensor(g), gradients)

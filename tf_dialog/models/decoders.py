@@ -49,7 +49,7 @@ class Decoder(Part):
         return Pass(self.vocabulary, layout, states, layout.pack(replies.tokens), layout.steps)
 
     def write(self, encoding: Encoding, request: Request) -> Drafts:
-        (step_state, state, context), logits = self.stepper(encoding), self.vocabulary.bind(request.offsets)
+        (step_state, state, context), logits = self.stepper(encoding), self.vocabulary.bind_for_search(request.offsets)
 
         def advance(tokens: tf.Tensor, *rest: Any) -> tuple[tf.Tensor, Any]:
             output, state = step_state(self.embedding.look_up(tokens), *rest)

@@ -24,6 +24,10 @@ class Generator(Part):
         super().__init__(f"{forward.name}.generator", forward.blueprint)
         self.encoders, self.forward = encoders, forward
 
+    @property
+    def decoders(self) -> list[Decoder]:
+        return [self.forward]
+
     def encode(self, history: History, noise: Noise) -> Encodings:
         return tuple(encoder.encode(history, noise) for encoder in self.encoders)
 
@@ -41,6 +45,10 @@ class KeywordGenerator(Generator):
     def __init__(self, encoders: list[Encoder], forward: Decoder, backward: Decoder, breaks: np.ndarray) -> None:
         super().__init__(encoders, forward)
         self.backward, self._breaks = backward, breaks
+
+    @property
+    def decoders(self) -> list[Decoder]:
+        return [self.forward, self.backward]
 
     def passes(self, encodings: Encodings, replies: Replies, noise: Noise) -> list[Pass]:
         """The backward decoder learns first halves, never whole replies: it would leave nothing to write forward."""

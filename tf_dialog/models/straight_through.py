@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
-from tf_dialog.decoding.likeliest import likeliest
+from tf_dialog.layers.likeliest import likeliest
 from tf_dialog.layers.output import Embedding
 from tf_dialog.models.decoders import Pass
 

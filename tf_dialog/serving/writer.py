@@ -6,16 +6,18 @@ from pathlib import Path
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
+from tf_dialog.serving.defaults import MAX_ROWS
+from tf_dialog.serving.versions import list_versions, version_number
 from tf_dialog.serving.session import WARMUP_FILE, ExportSession
 from tf_dialog.serving.signatures import Signatures
 from tf_dialog.storage import flush, locked
 
 # The server merges rows from different callers, and refuses a request of more than `max_batch_size` rows.
-_BATCHING = """\
-max_batch_size { value: 32 }
-batch_timeout_micros { value: 0 }
-max_enqueued_batches { value: 128 }
-num_batch_threads { value: 2 }
+_BATCHING = f"""\
+max_batch_size {{ value: {MAX_ROWS} }}
+batch_timeout_micros {{ value: 0 }}
+max_enqueued_batches {{ value: 128 }}
+num_batch_threads {{ value: 2 }}
 """
 _WARMUP_INPUTS = {tf.string: "Hello.", tf.int64: 0, tf.int32: -1, tf.float32: -1.0}  # Never the user's text.
 
@@ -32,7 +34,7 @@ def write_version(signatures: Signatures, export_dir: Path) -> Path:
             session.warm_up()
             session.close()
             flush(*draft.rglob("*"))
-            numbers = [int(path.name) for path in export_dir.iterdir() if path.name.isdecimal()]
+            numbers = map(version_number, list_versions(export_dir))
             return draft.rename(export_dir / str(max(numbers, default=0) + 1))
         except tf.errors.OpError as error:  # a full disk, for one
             raise OSError(f"cannot write to {export_dir}: {error.message}") from error
@@ -44,6 +46,7 @@ def _save(signatures: Signatures, directory: Path) -> None:
     replier, functions, module = signatures.replier, signatures.functions(), tf.Module()
     module.weights = [weight.value for weight in replier.model.trainable_weights]
     module.resources = [replier.tokenizer, replier.predictor]
+    module.previews = [decoder.vocabulary.preview for decoder in replier.model.generator.decoders]
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(directory), functions, options)
     (directory / "batching_params.pbtxt").write_text(_BATCHING)

@@ -1,15 +1,19 @@
 """A run's model as it will be served. Training validates this copy, and exports are written from it."""
 
+import functools
 import itertools
 import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Batcher
+from tf_dialog.data.batches import Batch, Batcher
 from tf_dialog.evaluation.metrics import measure
+from tf_dialog.layers.noise import Noise
+from tf_dialog.layers.preview import Preview
 from tf_dialog.models.registry import build_served_model
 from tf_dialog.models.settings import ModelSettings
 from tf_dialog.serving.replier import Replier
@@ -20,13 +24,15 @@ from tf_dialog.serving.writer import write_version
 from tf_dialog.training.run import Run
 from tf_dialog.training.weights import assign, named_weights
 
+_BATCH_SIZE = 64
+_PREVIEW_REPLIES = 512
+
 
 class Served:
     def __init__(self, run: Run, decoding: DecodingSettings) -> None:
-        self._run, settings, data = run, run.settings(ModelSettings), run.data
+        self._run, self._decoding, settings, data = run, decoding, run.settings(ModelSettings), run.data
         self.model = build_served_model(settings, data.tokenizer.vocabulary(data.counts))
-        self.replier = Replier(self.model, data.tokenizer, run.keywords, decoding)
-        self._batcher = Batcher(data.corpus("validation"), 64, settings.max_turns, settings.max_turn_tokens)
+        self._batcher = Batcher(data.corpus("validation"), _BATCH_SIZE, settings.max_turns, settings.max_turn_tokens)
         self._log_probs = tf.function(self.model.call, input_signature=[self._batcher.spec], autograph=False)
 
     def load(self, weights: Mapping[str, Any]) -> None:
@@ -34,18 +40,20 @@ class Served:
 
     def validate(self, replies: int) -> tuple[dict[str, float], list[tuple[str, str, str]]]:
         """Perplexity by the full softmax, the figures of single unranked replies, and a few of those."""
-        batches = list(itertools.islice(self._batcher.epoch(), math.ceil(replies / 64)))
+        batches = self._batches(replies)
         loss = -sum(self._log_probs(batch).numpy().sum() for batch in batches) / sum(b.total_tokens for b in batches)
         contexts, queries, true = Exchanges.sample(self._run.data.dialogues("validation"), math.ceil(replies / 8))
-        settings = self.replier.settings
-        drawn = draw_replies(self.replier, contexts, top_k=1 if settings.search == "beam" else settings.top_k or 10)
+        top_k = 1 if self._decoding.search == "beam" else self._decoding.top_k or 10
+        drawn = draw_replies(self._validating_replier, contexts, top_k=top_k)
         figures = {"perplexity": math.exp(loss if loss < 99 else 99), **measure(drawn, true, queries)}
         return figures, list(zip(contexts, drawn, true, strict=True))[:: max(1, len(drawn) // 8)]
 
     def signatures(self) -> Signatures:
-        """With top k and the ranking tuned for the weights now loaded."""
-        exchanges = Exchanges.sample(self._run.data.dialogues("validation"), self.replier.settings.tuning_replies)
-        return Signatures(self.replier, tune(self.replier, exchanges))
+        """With the search, top k and the ranking fitted to the weights now loaded."""
+        self._fit_previews()
+        replier = self._replier()
+        exchanges = Exchanges.sample(self._run.data.dialogues("validation"), self._decoding.tuning_replies)
+        return Signatures(replier, tune(replier, exchanges))
 
     def export_best(self, export_dir: Path) -> dict[str, Any]:
         """Writes the best checkpoint as a new version, and says what went into it."""
@@ -59,4 +67,27 @@ class Served:
             **state["figures"],
             "top_k": signatures.tuning.top_k,
             "ranking_weights": signatures.tuning.weights,
+            "preview_rank": getattr(self.model.generator.forward.vocabulary.preview, "rank", None),
         }
+
+    def _replier(self) -> Replier:
+        return Replier(self.model, self._run.data.tokenizer, self._run.keywords, self._decoding)
+
+    _validating_replier = functools.cached_property(_replier)
+
+    def _batches(self, replies: int) -> list[Batch]:
+        return list(itertools.islice(self._batcher.epoch(), math.ceil(replies / _BATCH_SIZE)))
+
+    def _fit_previews(self) -> None:
+        model = self.model
+
+        @tf.function(input_signature=[self._batcher.spec], autograph=False)
+        def states(batch: Batch) -> list[tf.Tensor]:
+            noise = Noise(batch.seeds)
+            passes = model.generator.passes(model.encode(batch.history, noise), batch.replies, noise)
+            return [run.states[run.layout.weights > 0] for run in passes]
+
+        for decoder, *seen in zip(model.generator.decoders, *map(states, self._batches(_PREVIEW_REPLIES)), strict=True):
+            output = decoder.vocabulary
+            weights = output.kernel.numpy(), output.bias.numpy()
+            output.preview = Preview.fit(*weights, np.concatenate(seen), model.vocabulary.counts)

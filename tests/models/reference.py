@@ -1,0 +1,89 @@
+"""The networks again in NumPy, from the papers' equations: one sequence and one step at a time."""
+
+import numpy as np
+from scipy.special import expit, log_softmax, softmax
+
+from tf_dialog.data.tokenizer import BOS
+
+
+def rows(replies):
+    return [list(tokens[:length]) for tokens, length in zip(*map(np.asarray, replies[:2]), strict=True)]
+
+
+def cross_entropy(logits, target):
+    return -np.sum(target * np.log(expit(logits)) + (1 - target) * np.log(1 - expit(logits)))
+
+
+def cosine(a, b):
+    return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+def l2_pool(states):
+    return np.sqrt(np.mean(states**2, 0))
+
+
+class Reference:
+    def __init__(self, model):
+        self.w = {weight.path: weight.numpy().astype(float) for weight in model.trainable_weights}
+        self.settings = model.settings
+
+    def embed(self, tokens, table="embedding"):
+        return self.w[f"{table}/table"][tokens]
+
+    def linear(self, name, x):
+        return x @ self.w[f"{name}/kernel"] + self.w.get(f"{name}/bias", 0)
+
+    def cell(self, name, x, h, extra=0):
+        xz, xr, xc = np.split(self.linear(f"{name}.input", x) + extra, 3)
+        hz, hr, hc = np.split(h @ self.w[f"{name}/recurrent"], 3)
+        z, r = expit(xz + hz), expit(xr + hr)
+        return z * h + (1 - z) * np.tanh(xc + r * hc)
+
+    def stack(self, name, xs, start=None):
+        def climb(direction, xs):
+            for layer in range(self.settings.layers):
+                h = np.zeros(self.settings.width) if start is None else start
+                xs = [h := self.cell(f"{name}.{direction}{layer}", x, h) for x in xs]
+            return np.array(xs)
+
+        both_ways = f"{name}.back0/recurrent" in self.w
+        return climb("ahead", xs) + (climb("back", xs[::-1])[::-1] if both_ways else 0)
+
+    def encode_dialogues(self, history):
+        """(context, memory) for each row: eq. 8 and 9."""
+        memories, encoded = [self.stack("encoder.words", self.embed(turn)) for turn in rows(history)], []
+        for length in history.dialogue_lengths:
+            own = memories[len(encoded) : len(encoded) + length]
+            encoded += zip(self.stack("encoder.turns", [l2_pool(memory) for memory in own]), own, strict=True)
+        return encoded
+
+    def encode_turn(self, name, embedded):
+        memory = self.stack(f"{name}.words", embedded)
+        return memory[-1], memory
+
+    def log_softmaxes(self, encoding, heard, latent=None, name="forward", table="embedding"):
+        """[T, V]: eq. 10 and 11."""
+        (context, memory), result = encoding, []
+        states = [context] * self.settings.layers
+        for t, token in enumerate([BOS, *heard[:-1]]):
+            fed = self.linear(f"{name}.context", context)
+            if latent is not None:
+                fed = fed + self.linear(f"{name}.latent", latent[min(t, len(latent) - 1)])
+            x = states[0] = self.cell(f"{name}.gru0", self.embed(token, table), states[0], fed)
+            if self.settings.attention:
+                x = np.concatenate([x, softmax(memory @ self.linear(f"{name}.query", x)) @ memory])
+            for i in range(1, len(states)):
+                x = states[i] = self.cell(f"{name}.gru{i}", x, states[i])
+            kernel = self.w[f"{table}/table" if self.settings.tied else f"{name}.output/token_kernel"]
+            result.append(log_softmax(kernel @ x + self.w[f"{name}.output/token_bias"]))
+        return np.array(result)
+
+    def nll(self, encoding, reply, latent=None, heard=None, **decoder):
+        """[T]"""
+        return -self.log_softmaxes(encoding, heard or reply, latent, **decoder)[range(len(reply)), reply]
+
+    def discriminate(self, context, reply):
+        """The logits (eq. 13 or 14), and the features of eq. 5."""
+        states = self.stack("discriminator", self.embed(reply), context)
+        states = states if "discriminator.back0/recurrent" in self.w else states[-1:]
+        return self.linear("discriminator.head", states)[:, 0], states.mean(0)

@@ -1,0 +1,208 @@
+"""Each loss against NumPy. Only what is random (noise, drawn replies, split words) is taken from the model."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+import tiny
+from reference import Reference, cosine, cross_entropy, l2_pool, rows
+from scipy.special import expit, log_softmax, softmax
+
+from tf_dialog.data.batches import History, Replies
+from tf_dialog.data.tokenizer import BOS, EOS, UNK
+from tf_dialog.decoding.sampler import Sampler
+
+BATCHER = tiny.batcher()
+BATCH = next(BATCHER.epoch())
+QUERIES, REPLIES, DISTRACTORS = rows(BATCH.history), rows(BATCH.replies), rows(BATCH.distractors)
+TOKENS = sum(map(len, REPLIES))
+
+
+def observe(model, chance=lambda lesson, encodings: ()):
+    """The model's losses, its latent noise (None if it has none), and whatever `chance` draws."""
+
+    @tf.function(input_signature=[BATCHER.spec], autograph=False)
+    def both(batch):
+        lesson = model.lesson(batch)
+        encodings = model.encode(batch.history, lesson.noise)
+        return model.losses(lesson), encodings[0].latent, chance(lesson, encodings)
+
+    logs, latent, drawn = tf.nest.map_structure(np.array, both(BATCH))
+    return logs, latent if model.latent_size else [None] * len(REPLIES), drawn
+
+
+def close(value):
+    return pytest.approx(value, rel=1e-4)
+
+
+@pytest.mark.parametrize("settings", [{}, {"attention": False, "tied": False}])
+def test_hred(settings):
+    model = tiny.model("hred", **settings)
+    net = Reference(model)
+    expected = sum(net.nll(*pair).sum() for pair in zip(net.encode_dialogues(BATCH.history), REPLIES, strict=True))
+    assert observe(model)[0]["generator_loss"] == close(expected / TOKENS)
+
+
+@pytest.mark.parametrize("bootstrapping", [True, False])
+@pytest.mark.parametrize("sampling", ["categorical", "uniform", "gaussian"])
+@pytest.mark.parametrize("level", ["word", "utterance"])
+def test_aboots(level, sampling, bootstrapping):
+    alpha, beta = 0.7, 0.9
+    variant = {"discrimination": level, "sampling": sampling, "discriminator_bootstrapping": bootstrapping}
+    model = tiny.model("aboots", alpha=alpha, beta=beta, sampling_top_k=3, **variant)
+    logs, latents, drawn = observe(model, lambda lesson, encodings: model.roll_out(encodings, lesson, model.sampler))
+    net, generator, discriminator, scores, ranks = Reference(model), 0, 0, [], []
+
+    columns = net.encode_dialogues(BATCH.history), REPLIES, DISTRACTORS, rows(drawn), latents
+    for encoding, reply, distractor, sample, latent in zip(*columns, strict=True):
+        forced = net.log_softmaxes(encoding, reply, latent).argmax(1)
+        true, *fakes, free = (net.discriminate(encoding[0], y) for y in (reply, forced, distractor, sample))
+        q = np.broadcast_to(expit(free[0]), len(sample))
+        generator += beta * net.nll(encoding, reply, latent).sum()
+        generator += alpha * (-q.sum() if sampling == "gaussian" else q @ net.nll(encoding, sample))
+        discriminator += cross_entropy(true[0], beta) + sum(cross_entropy(logits, 0) for logits, _ in fakes)
+        discriminator += bootstrapping * cross_entropy(free[0], np.clip(cosine(free[1], true[1]), 0, 1))
+        scores.append([expit(logits).mean() for logits, _ in (true, *fakes, free)])
+        ranks += [(row > row[y]).sum() for row, y in zip(net.log_softmaxes(encoding, sample, latent), sample, strict=True)]
+
+    assert logs["generator_loss"] == close(generator / TOKENS)
+    assert logs["discriminator_loss"] == close(discriminator / (TOKENS if level == "word" else len(REPLIES)))
+    names = "true", "teacher_forced", "distractor", "sample"
+    assert [logs[f"score_of_{name}"] for name in names] == close(np.mean(scores, 0))
+    assert set(ranks) == ({0} if sampling == "gaussian" else {0, 1, 2})
+
+
+def backward_half(reply, split):
+    return [*reply[:split][::-1], EOS]
+
+
+@pytest.mark.parametrize("name", ["seq2seq", "seq2bf"])
+def test_seq2bf_and_seq2seq(name):
+    model = tiny.model(name, attention=False)
+    net, both = Reference(model), name == "seq2bf"
+    logs, _, splits = observe(model, lambda lesson, _: model.generator.draw_splits(lesson.batch.replies, lesson.noise) if both else ())
+    expected = 0
+    for row, (query, reply) in enumerate(zip(QUERIES, REPLIES, strict=True)):
+        expected += net.nll(net.encode_turn("encoder", net.embed(query, "encoder.embedding")), reply).sum()
+        if both:
+            encoding = net.encode_turn("backward_encoder", net.embed(query, "backward_encoder.embedding"))
+            expected += net.nll(encoding, backward_half(reply, splits[row]), name="backward", table="backward.embedding").sum()
+    assert logs["generator_loss"] == close(expected / TOKENS)
+
+
+def test_aboots_bf_bootstraps_both_decoders():
+    model = tiny.model("aboots_bf")
+
+    def chance(lesson, encodings):
+        drawn = model.roll_out(encodings, lesson, model.sampler)
+        return drawn, *(model.generator.draw_splits(replies, lesson.noise) for replies in (lesson.batch.replies, drawn))
+
+    logs, _, (drawn, *splits) = observe(model, chance)
+    net, expected = Reference(model), 0
+    for encoding, reply, sample, i, j in zip(net.encode_dialogues(BATCH.history), REPLIES, rows(drawn), *splits, strict=True):
+        q = expit(net.discriminate(encoding[0], sample)[0])
+        expected += net.nll(encoding, reply).sum() + net.nll(encoding, backward_half(reply, i), name="backward").sum()
+        expected += q @ net.nll(encoding, sample)
+        expected += [*q[:j][::-1], q[0]] @ net.nll(encoding, backward_half(sample, j), name="backward")
+    assert logs["generator_loss"] == close(expected / TOKENS)
+
+
+def test_vhred():
+    model = tiny.model("vhred")
+    model.progress.assign(0.4)
+    logs, _, (normals, lots) = observe(model, lambda s, _: (s.noise.fork("posterior").normal(100), s.noise.fork("words").uniform(12)))
+    net, expected = Reference(model), 0
+
+    def gaussian(name, x):
+        mean, spread = np.split(net.linear(f"{name}.2", np.tanh(net.linear(f"{name}.1", np.tanh(net.linear(f"{name}.0", x))))), 2)
+        return mean, np.sqrt(np.logaddexp(0, spread) + 1e-4)
+
+    for encoding, reply, normal, lot in zip(net.encode_dialogues(BATCH.history), REPLIES, normals, lots, strict=True):
+        m0, s0 = gaussian("prior", encoding[0])
+        m1, s1 = gaussian("posterior", np.concatenate([encoding[0], l2_pool(net.stack("encoder.words", net.embed(reply)))]))
+        heard = [UNK if chance < 0.25 else token for token, chance in zip(reply, lot, strict=False)]
+        expected += net.nll(encoding, reply, [m1 + s1 * normal], heard).sum()
+        expected += 0.4 * np.sum(np.log(s0 / s1) + (s1**2 + (m1 - m0) ** 2) / (2 * s0**2) - 0.5)
+    assert logs["generator_loss"] == close(expected / TOKENS)
+
+
+@pytest.mark.parametrize(("level", "trust", "train"), [("word", 0.75, 0.99), ("utterance", 0.1, 0.2)])
+def test_hredgan(level, trust, train, monkeypatch):
+    monkeypatch.setattr("tf_dialog.models.hredgan.TRUST_DISCRIMINATOR_ABOVE", trust)
+    monkeypatch.setattr("tf_dialog.models.hredgan.TRAIN_DISCRIMINATOR_BELOW", train)
+    model = tiny.model("hredgan", noise_level=level)
+    (logs, latents, _), net, nll, true, fake = observe(model), Reference(model), 0, [], []
+    for encoding, reply, latent in zip(net.encode_dialogues(BATCH.history), REPLIES, latents, strict=True):
+        nll += net.nll(encoding, reply, latent).sum()
+        true += [*net.discriminate(encoding[0], reply)[0]]
+        fake += [*net.discriminate(encoding[0], net.log_softmaxes(encoding, reply, latent).argmax(1))[0]]
+    accuracy = np.mean([*np.greater(true, 0), *np.less(fake, 0)])
+    assert 0.2 < accuracy < 0.75  # so that the two cases open opposite gates
+    assert (latents.shape[1] > 1) == (level == "word")
+    assert logs["generator_loss"] == close((nll + (accuracy > trust) * cross_entropy(fake, 1)) / TOKENS)
+    assert logs["discriminator_loss"] == close((accuracy < train) * (cross_entropy(true, 1) + cross_entropy(fake, 0)) / TOKENS)
+
+
+def test_daim():
+    model = tiny.model("daim")
+
+    def chance(lesson, encodings):
+        mirrored = model.vary(model.reverse.encode(History(*lesson.batch.replies, ()), lesson.noise), lesson.noise)
+        return [model.roll_out(e, lesson, Sampler(1), by) for e, by in ((encodings, model.generator), (mirrored, model.reverse))]
+
+    (logs, latents, fakes), net = observe(model, chance), Reference(model)
+    ahead, back = ("encoder", "forward"), ("reverse_encoder", "reverse")
+    generator = discriminator = 0
+    for weight, own, other, *columns in (1, ahead, back, QUERIES, REPLIES, rows(fakes[0])), (0.5, back, ahead, REPLIES, QUERIES, rows(fakes[1])):
+        for source, target, fake, latent in zip(*columns, latents, strict=True):
+            encoding = net.encode_turn(own[0], net.embed(source))
+            real, made = (cosine(encoding[0], net.stack("discriminator", net.embed(y)).mean(0)) for y in (target, fake))
+            game = 2 * np.arctanh((real - made) / 2.01) / len(REPLIES)
+            information = net.nll(net.encode_turn(other[0], net.embed(fake)), source, latent, name=other[1]).sum()
+            generator += weight * ((net.nll(encoding, target, latent, name=own[1]).sum() + 0.1 * information) / TOKENS + game)
+            discriminator -= weight * game
+    assert (logs["generator_loss"], logs["discriminator_loss"]) == close((generator, discriminator))
+
+
+def test_transformer():
+    model = tiny.model("transformer", layers=1)
+    net, expected, row = Reference(model), 0, 0
+
+    def norm(x):
+        return x / np.sqrt(np.mean(x**2, -1, keepdims=True) + 1e-6)
+
+    def place(tokens):
+        angles = np.arange(len(tokens))[:, None] / 10000 ** (np.arange(0, 8, 2) / 8)
+        return net.embed(tokens) * 8**0.5 + np.stack([np.sin(angles), np.cos(angles)], 2).reshape(-1, 8)
+
+    def attend(name, x, memory, mask=0):
+        def project(part, x):
+            return np.einsum("te,ehd->htd", x, net.w[f"{name}.heads/{part}/kernel"]) + net.w[f"{name}.heads/{part}/bias"][:, None]
+
+        heads = softmax(project("query", x) @ project("key", memory).mT / 2**0.5 + mask, 2) @ project("value", memory)
+        return np.einsum("htd,hde->te", heads, net.w[f"{name}.heads/attention_output/kernel"]) + net.w[f"{name}.heads/attention_output/bias"]
+
+    def feed(name, x):
+        return x + net.linear(f"{name}.down", np.maximum(net.linear(f"{name}.up", norm(x)), 0))
+
+    for length in BATCH.history.dialogue_lengths:
+        joined = []
+        for query, reply in zip(QUERIES[row : row + length], REPLIES[row : row + length], strict=True):
+            joined += query
+            x = place(joined[::-1][:12])
+            memory = norm(feed("encoder.0", x + attend("encoder.0.own", norm(x), norm(x))))
+            y = place([BOS, *reply[:-1]])
+            y = y + attend("forward.0.own", norm(y), norm(y), np.triu(np.full((len(y),) * 2, -np.inf), 1))
+            y = norm(feed("forward.0", y + attend("forward.0.memory", norm(y), memory)))
+            logits = y @ net.w["embedding/table"].T + net.w["forward.output/token_bias"]
+            expected -= log_softmax(logits, 1)[range(len(reply)), reply].sum()
+        row += length
+    assert observe(model)[0]["generator_loss"] == close(expected / TOKENS)
+
+
+def test_the_split_word_is_any_whole_word_drawn_afresh():
+    model, tokenizer = tiny.model("seq2bf"), tiny.tokenizer()
+    ids = [*tokenizer.encode(["You need qxz, Ada"])[0], EOS]
+    replies = Replies(tf.tile([ids], [200, 1]), tf.fill([200], len(ids)))
+    splits = model.generator.draw_splits(replies, model.lesson(BATCH._replace(seeds=np.arange(200))).noise)
+    halves = {tokenizer.decode(ids[:split]) for split in splits.numpy()}
+    assert halves == {"You", "You need", "You need qxz", "You need qxz,", "You need qxz, Ada"}
