@@ -72,7 +72,9 @@ def model(name, layout="packed", precision="float32", optimizer="sgd", **setting
     keras.utils.set_random_seed(0)
     counts = np.bincount(corpus(dialogues(200)).tokens, minlength=tokenizer().size)
     settings = {"width": 8, "layers": 2, "dropout": 0, "max_turns": 4, "max_turn_tokens": 11, **settings}
-    built = build_model(ModelSettings(name, **settings), tokenizer().vocabulary(counts), DeviceSettings(layout, precision))
+    built = build_model(
+        ModelSettings(name, **settings), tokenizer().vocabulary(counts), DeviceSettings(layout, precision)
+    )
     noise = np.random.default_rng(0)
     for weight in built.trainable_weights:
         weight.assign(weight.numpy() + noise.normal(0, 0.3, weight.shape))

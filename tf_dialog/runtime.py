@@ -6,9 +6,11 @@ import sys
 
 def start_tensorflow() -> None:
     """Call before importing a module that needs TensorFlow. `TF_CPP_MIN_LOG_LEVEL=0` brings the log back."""
+    if "tensorflow" in sys.modules:
+        return
     # The products in a GRU step are small: two side by side are done sooner than each on all cores in turn.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
-    if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["KERAS_BACKEND"] = "tensorflow"

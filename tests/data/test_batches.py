@@ -15,10 +15,18 @@ def numbered(dialogues):
     """Turn t of dialogue d is the tokens [d + 10, t + 10, EOS]."""
     tokens = [[d + 10, t + 10, EOS] for d, learned in enumerate(dialogues) for t in range(len(learned) + 1)]
     learned = [flag for flags in dialogues for flag in (False, *flags)]
-    return Corpus(np.int32(tokens).ravel(), np.full(len(tokens), 3, np.int32), np.array(learned), np.int32([len(d) + 1 for d in dialogues]))
+    return Corpus(
+        np.int32(tokens).ravel(),
+        np.full(len(tokens), 3, np.int32),
+        np.array(learned),
+        np.int32([len(d) + 1 for d in dialogues]),
+    )
 
 
-@given(st.lists(st.lists(st.booleans(), max_size=12).map(lambda flags: [*flags, True]), min_size=2, max_size=9), st.integers(1, 8))
+@given(
+    st.lists(st.lists(st.booleans(), max_size=12).map(lambda flags: [*flags, True]), min_size=2, max_size=9),
+    st.integers(1, 8),
+)
 def test_an_epoch_holds_each_learned_reply_once_after_the_turn_it_answers(dialogues, size):
     seen = []
     for batch in Batcher(numbered(dialogues), size, max_turns=3, max_tokens=4).epoch():

@@ -38,7 +38,10 @@ def write(script, search, rows=1, limit=8, seeds=None, rules=None, recent="", **
     request = Request(search, noise, 8, limits, rules=rules, **options)
     stepper = Stepper(lambda tokens, *_: (tf.gather(table + request.offsets, tokens), ()), (), ())
     drafts = tf.function(lambda: decode(stepper, request), autograph=False)()
-    words = ["".join(LETTERS[i] for i in row[:n]) for row, n in zip(drafts.tokens.numpy(), drafts.lengths.numpy(), strict=True)]
+    words = [
+        "".join(LETTERS[i] for i in row[:n])
+        for row, n in zip(drafts.tokens.numpy(), drafts.lengths.numpy(), strict=True)
+    ]
     return words, drafts.log_probs.numpy()
 
 

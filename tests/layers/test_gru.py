@@ -21,7 +21,10 @@ def outputs_and_gradients(run, weights):
     return [np.array(tf.convert_to_tensor(x)) for x in [states, *tape.gradient(loss, [X, INITIAL, *weights])]]
 
 
-@pytest.mark.parametrize(("kind", "precision", "tolerance"), [(Packed, tf.float32, 1e-5), (Padded, tf.float32, 1e-5), (Packed, tf.bfloat16, 0.1)])
+@pytest.mark.parametrize(
+    ("kind", "precision", "tolerance"),
+    [(Packed, tf.float32, 1e-5), (Padded, tf.float32, 1e-5), (Packed, tf.bfloat16, 0.1)],
+)
 def test_states_and_the_hand_written_gradient_equal_keras(kind, precision, tolerance):
     ours, layout = GRU("gru", Blueprint(4, kind, precision), 5), kind(tf.constant(LENGTHS), 6)
     ours.projection.bias.assign(RANDOM.normal(size=12))

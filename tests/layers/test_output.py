@@ -23,7 +23,9 @@ def test_the_sampled_softmax_counts_the_label_once_and_weights_the_rest_by_their
         losses = output.losses(tf.constant(states), tf.constant(labels), candidates)
 
     odds = np.exp(states @ embedding.table.numpy().T + output.bias.numpy())
-    expected = [np.log1p((row[tokens] / chances)[tokens != y].sum() / row[y]) for row, y in zip(odds, labels, strict=True)]
+    expected = [
+        np.log1p((row[tokens] / chances)[tokens != y].sum() / row[y]) for row, y in zip(odds, labels, strict=True)
+    ]
     np.testing.assert_allclose(losses, expected, rtol=1e-4)
     assert len(tape.gradient(losses, embedding.table).indices) == 3 + 50  # The table's gradient stays sparse.
 

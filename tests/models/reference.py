@@ -74,6 +74,8 @@ class Reference:
                 x = np.concatenate([x, softmax(memory @ self.linear(f"{name}.query", x)) @ memory])
             for i in range(1, len(states)):
                 x = states[i] = self.cell(f"{name}.gru{i}", x, states[i])
+            if self.settings.residual:
+                x = sum(states) / np.sqrt(np.mean(sum(states) ** 2) + 1e-6)
             kernel = self.w[f"{table}/table" if self.settings.tied else f"{name}.output/token_kernel"]
             result.append(log_softmax(kernel @ x + self.w[f"{name}.output/token_bias"]))
         return np.array(result)

@@ -36,9 +36,14 @@ def test_updates_follow_their_equations(rule, name):
 
 @pytest.mark.parametrize("rule", ["sgd", "adam"])
 def test_sparse_gradients_give_the_dense_update_and_leave_other_rows_alone(rule):
-    sparse = [tf.IndexedSlices(tf.constant(g[:3]), tf.constant(rows), tf.constant([4, 2])) for g, rows in zip(GRADIENTS, ([0, 1, 0], [2, 2, 0]), strict=False)]
+    sparse = [
+        tf.IndexedSlices(tf.constant(g[:3]), tf.constant(rows), tf.constant([4, 2]))
+        for g, rows in zip(GRADIENTS, ([0, 1, 0], [2, 2, 0]), strict=False)
+    ]
     got, _ = descend(rule, "table", sparse, clip_norm=1.0)
-    np.testing.assert_allclose(got, descend(rule, "table", map(tf.convert_to_tensor, sparse), clip_norm=1.0)[0], rtol=1e-5)
+    np.testing.assert_allclose(
+        got, descend(rule, "table", map(tf.convert_to_tensor, sparse), clip_norm=1.0)[0], rtol=1e-5
+    )
     np.testing.assert_array_equal(got[1], descend(rule, "table", sparse[:1], clip_norm=1.0)[0][1])
 
 
@@ -47,7 +52,9 @@ def test_gradients_are_clipped_by_their_norm():
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
-@pytest.mark.parametrize(("rule", "name"), [("sgd", "kernel"), ("adam", "kernel"), ("adam", "table"), ("rmsprop", "kernel")])
+@pytest.mark.parametrize(
+    ("rule", "name"), [("sgd", "kernel"), ("adam", "kernel"), ("adam", "table"), ("rmsprop", "kernel")]
+)
 def test_a_step_that_is_not_finite_is_skipped_and_counted(rule, name, bad):
     good, spoiled = tf.constant(GRADIENTS[0]), tf.constant(GRADIENTS[1] * [1, bad], tf.float32)
     weights, skipped = descend(rule, name, [good, spoiled])

@@ -34,7 +34,7 @@ def close(value):
     return pytest.approx(value, rel=1e-4)
 
 
-@pytest.mark.parametrize("settings", [{}, {"attention": False, "tied": False}])
+@pytest.mark.parametrize("settings", [{}, {"attention": False, "tied": False, "residual": False}])
 def test_hred(settings):
     model = tiny.model("hred", **settings)
     net = Reference(model)
@@ -62,7 +62,9 @@ def test_aboots(level, sampling, bootstrapping):
         discriminator += cross_entropy(true[0], beta) + sum(cross_entropy(logits, 0) for logits, _ in fakes)
         discriminator += bootstrapping * cross_entropy(free[0], np.clip(cosine(free[1], true[1]), 0, 1))
         scores.append([expit(logits).mean() for logits, _ in (true, *fakes, free)])
-        ranks += [(row > row[y]).sum() for row, y in zip(net.log_softmaxes(encoding, sample, latent), sample, strict=True)]
+        ranks += [
+            (row > row[y]).sum() for row, y in zip(net.log_softmaxes(encoding, sample, latent), sample, strict=True)
+        ]
 
     assert logs["generator_loss"] == close(generator / TOKENS)
     assert logs["discriminator_loss"] == close(discriminator / (TOKENS if level == "word" else len(REPLIES)))
@@ -79,13 +81,17 @@ def backward_half(reply, split):
 def test_seq2bf_and_seq2seq(name):
     model = tiny.model(name, attention=False)
     net, both = Reference(model), name == "seq2bf"
-    logs, _, splits = observe(model, lambda lesson, _: model.generator.draw_splits(lesson.batch.replies, lesson.noise) if both else ())
+    logs, _, splits = observe(
+        model, lambda lesson, _: model.generator.draw_splits(lesson.batch.replies, lesson.noise) if both else ()
+    )
     expected = 0
     for row, (query, reply) in enumerate(zip(QUERIES, REPLIES, strict=True)):
         expected += net.nll(net.encode_turn("encoder", net.embed(query, "encoder.embedding")), reply).sum()
         if both:
             encoding = net.encode_turn("backward_encoder", net.embed(query, "backward_encoder.embedding"))
-            expected += net.nll(encoding, backward_half(reply, splits[row]), name="backward", table="backward.embedding").sum()
+            expected += net.nll(
+                encoding, backward_half(reply, splits[row]), name="backward", table="backward.embedding"
+            ).sum()
     assert logs["generator_loss"] == close(expected / TOKENS)
 
 
@@ -98,7 +104,9 @@ def test_aboots_bf_bootstraps_both_decoders():
 
     logs, _, (drawn, *splits) = observe(model, chance)
     net, expected = Reference(model), 0
-    for encoding, reply, sample, i, j in zip(net.encode_dialogues(BATCH.history), REPLIES, rows(drawn), *splits, strict=True):
+    for encoding, reply, sample, i, j in zip(
+        net.encode_dialogues(BATCH.history), REPLIES, rows(drawn), *splits, strict=True
+    ):
         q = expit(net.discriminate(encoding[0], sample)[0])
         expected += net.nll(encoding, reply).sum() + net.nll(encoding, backward_half(reply, i), name="backward").sum()
         expected += q @ net.nll(encoding, sample)
@@ -109,16 +117,22 @@ def test_aboots_bf_bootstraps_both_decoders():
 def test_vhred():
     model = tiny.model("vhred")
     model.progress.assign(0.4)
-    logs, _, (normals, lots) = observe(model, lambda s, _: (s.noise.fork("posterior").normal(100), s.noise.fork("words").uniform(12)))
+    logs, _, (normals, lots) = observe(
+        model, lambda s, _: (s.noise.fork("posterior").normal(100), s.noise.fork("words").uniform(12))
+    )
     net, expected = Reference(model), 0
 
     def gaussian(name, x):
-        mean, spread = np.split(net.linear(f"{name}.2", np.tanh(net.linear(f"{name}.1", np.tanh(net.linear(f"{name}.0", x))))), 2)
+        mean, spread = np.split(
+            net.linear(f"{name}.2", np.tanh(net.linear(f"{name}.1", np.tanh(net.linear(f"{name}.0", x))))), 2
+        )
         return mean, np.sqrt(np.logaddexp(0, spread) + 1e-4)
 
     for encoding, reply, normal, lot in zip(net.encode_dialogues(BATCH.history), REPLIES, normals, lots, strict=True):
         m0, s0 = gaussian("prior", encoding[0])
-        m1, s1 = gaussian("posterior", np.concatenate([encoding[0], l2_pool(net.stack("encoder.words", net.embed(reply)))]))
+        m1, s1 = gaussian(
+            "posterior", np.concatenate([encoding[0], l2_pool(net.stack("encoder.words", net.embed(reply)))])
+        )
         heard = [UNK if chance < 0.25 else token for token, chance in zip(reply, lot, strict=False)]
         expected += net.nll(encoding, reply, [m1 + s1 * normal], heard).sum()
         expected += 0.4 * np.sum(np.log(s0 / s1) + (s1**2 + (m1 - m0) ** 2) / (2 * s0**2) - 0.5)
@@ -139,7 +153,9 @@ def test_hredgan(level, trust, train, monkeypatch):
     assert 0.2 < accuracy < 0.75  # so that the two cases open opposite gates
     assert (latents.shape[1] > 1) == (level == "word")
     assert logs["generator_loss"] == close((nll + (accuracy > trust) * cross_entropy(fake, 1)) / TOKENS)
-    assert logs["discriminator_loss"] == close((accuracy < train) * (cross_entropy(true, 1) + cross_entropy(fake, 0)) / TOKENS)
+    assert logs["discriminator_loss"] == close(
+        (accuracy < train) * (cross_entropy(true, 1) + cross_entropy(fake, 0)) / TOKENS
+    )
 
 
 def test_daim():
@@ -147,18 +163,26 @@ def test_daim():
 
     def chance(lesson, encodings):
         mirrored = model.vary(model.reverse.encode(History(*lesson.batch.replies, ()), lesson.noise), lesson.noise)
-        return [model.roll_out(e, lesson, Sampler(1), by) for e, by in ((encodings, model.generator), (mirrored, model.reverse))]
+        return [
+            model.roll_out(e, lesson, Sampler(1), by)
+            for e, by in ((encodings, model.generator), (mirrored, model.reverse))
+        ]
 
     (logs, latents, fakes), net = observe(model, chance), Reference(model)
     ahead, back = ("encoder", "forward"), ("reverse_encoder", "reverse")
     generator = discriminator = 0
-    for weight, own, other, *columns in (1, ahead, back, QUERIES, REPLIES, rows(fakes[0])), (0.5, back, ahead, REPLIES, QUERIES, rows(fakes[1])):
+    for weight, own, other, *columns in (
+        (1, ahead, back, QUERIES, REPLIES, rows(fakes[0])),
+        (0.5, back, ahead, REPLIES, QUERIES, rows(fakes[1])),
+    ):
         for source, target, fake, latent in zip(*columns, latents, strict=True):
             encoding = net.encode_turn(own[0], net.embed(source))
             real, made = (cosine(encoding[0], net.stack("discriminator", net.embed(y)).mean(0)) for y in (target, fake))
             game = 2 * np.arctanh((real - made) / 2.01) / len(REPLIES)
             information = net.nll(net.encode_turn(other[0], net.embed(fake)), source, latent, name=other[1]).sum()
-            generator += weight * ((net.nll(encoding, target, latent, name=own[1]).sum() + 0.1 * information) / TOKENS + game)
+            generator += weight * (
+                (net.nll(encoding, target, latent, name=own[1]).sum() + 0.1 * information) / TOKENS + game
+            )
             discriminator -= weight * game
     assert (logs["generator_loss"], logs["discriminator_loss"]) == close((generator, discriminator))
 
@@ -176,10 +200,16 @@ def test_transformer():
 
     def attend(name, x, memory, mask=0):
         def project(part, x):
-            return np.einsum("te,ehd->htd", x, net.w[f"{name}.heads/{part}/kernel"]) + net.w[f"{name}.heads/{part}/bias"][:, None]
+            return (
+                np.einsum("te,ehd->htd", x, net.w[f"{name}.heads/{part}/kernel"])
+                + net.w[f"{name}.heads/{part}/bias"][:, None]
+            )
 
         heads = softmax(project("query", x) @ project("key", memory).mT / 2**0.5 + mask, 2) @ project("value", memory)
-        return np.einsum("htd,hde->te", heads, net.w[f"{name}.heads/attention_output/kernel"]) + net.w[f"{name}.heads/attention_output/bias"]
+        return (
+            np.einsum("htd,hde->te", heads, net.w[f"{name}.heads/attention_output/kernel"])
+            + net.w[f"{name}.heads/attention_output/bias"]
+        )
 
     def feed(name, x):
         return x + net.linear(f"{name}.down", np.maximum(net.linear(f"{name}.up", norm(x)), 0))

@@ -80,9 +80,14 @@ def test_each_loss_trains_its_own_weights(sampling):
             logs = model.losses(model.lesson(batch))
         everything = {weight.path: weight for weight in model.trainable_weights if sampling == "categorical"}
         own = {weight.path: weight for weight in model.trained_by("generator_loss")}
-        return tape.gradient(logs["discriminator_loss"], everything), tape.gradient(logs["generator_loss"], own | everything)
+        return tape.gradient(logs["discriminator_loss"], everything), tape.gradient(
+            logs["generator_loss"], own | everything
+        )
 
-    judging, writing = ({path for path, g in found.items() if g is not None and np.any(tf.convert_to_tensor(g))} for found in traced(gradients)(BATCH))
+    judging, writing = (
+        {path for path, g in found.items() if g is not None and np.any(tf.convert_to_tensor(g))}
+        for found in traced(gradients)(BATCH)
+    )
     critic = {weight.path for weight in model.trained_by("discriminator_loss")}
     assert critic == {path for path in weights(model) if path.startswith("discriminator")}
     assert judging == (critic if sampling == "categorical" else set())
@@ -103,7 +108,9 @@ def test_two_steps_on_one_batch_draw_different_samples():
 
 
 def test_bfloat16_gives_nearly_the_float32_log_probabilities():
-    exact, rough = (traced(tiny.model("hred", precision=precision).call)(BATCH) for precision in ("float32", "bfloat16"))
+    exact, rough = (
+        traced(tiny.model("hred", precision=precision).call)(BATCH) for precision in ("float32", "bfloat16")
+    )
     np.testing.assert_allclose(rough, exact, rtol=0.01)
 
 

@@ -76,14 +76,14 @@ class GRUDecoder(Decoder):
         self, name: str, embedding: Embedding, settings: ModelSettings, counts: np.ndarray, latent: int = 0
     ) -> None:
         super().__init__(name, embedding, settings, counts)
-        width, blueprint = settings.width, self.blueprint
+        width, blueprint, self._residual = settings.width, self.blueprint, settings.residual
         self.grus = [
             GRU(f"{name}.gru{i}", blueprint, width * (2 if i == 1 and settings.attention else 1))
             for i in range(settings.layers)
         ]
         self.from_context = Linear(f"{name}.context", blueprint, width, 3 * width, bias=False)
         self.from_latent = Linear(f"{name}.latent", blueprint, latent, 3 * width, bias=False) if latent else None
-        self.query = Linear(f"{name}.query", blueprint, width, width, bias=False) if settings.attention else None
+        self.query: Any = Linear(f"{name}.query", blueprint, width, width, bias=False) if settings.attention else None
 
     def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
         context = noise.drop(encoding.context, None, f"{self.name}.context")
@@ -91,16 +91,14 @@ class GRUDecoder(Decoder):
         if self.from_latent:
             steps = tf.minimum(layout.steps, tf.shape(encoding.latent)[1] - 1)
             fed += self.from_latent.bind()(tf.gather_nd(encoding.latent, tf.stack([layout.rows, steps], 1)))
-        x = self.grus[0].scan(embedded, layout, context, fed)
-        if self.query:
-            queries = layout.unpack(self.query.bind()(x))
-            x = self._join(x, layout.pack(attend(queries, encoding.memory, encoding.bias)))
-        for gru in self.grus[1:]:
-            x = gru.scan(x, layout, context)
-        return x
+
+        def look(x: tf.Tensor) -> tf.Tensor:
+            return layout.pack(attend(layout.unpack(self.query(x)), encoding.memory, encoding.bias))
+
+        return self._climb(embedded, lambda i, x: self.grus[i].scan(x, layout, context, None if i else fed), look)[0]
 
     def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
-        first, *others = (gru.bind() for gru in self.grus)
+        grus = [gru.bind() for gru in self.grus]
         query, from_latent = (layer and layer.bind() for layer in (self.query, self.from_latent))
 
         def advance(x: tf.Tensor, step: tf.Tensor, before: tuple, encoding: Encoding) -> tuple[tf.Tensor, tuple]:
@@ -109,16 +107,24 @@ class GRUDecoder(Decoder):
                 fed += from_latent(
                     tf.gather(encoding.latent, tf.minimum(step, tf.shape(encoding.latent)[1] - 1), axis=1)
                 )
-            after = [x := first(x, before[0], fed)]
-            if query:
-                x = self._join(x, tf.squeeze(attend(query(x)[:, None], encoding.memory, encoding.bias), 1))
-            for gru, state in zip(others, before[1:], strict=True):
-                after.append(x := gru(x, state))
-            return x, tuple(after)
+
+            def look(x: tf.Tensor) -> tf.Tensor:
+                return tf.squeeze(attend(query(x)[:, None], encoding.memory, encoding.bias), 1)
+
+            return self._climb(x, lambda i, x: grus[i](x, before[i], None if i else fed), look)
 
         projected = encoding._replace(context=self.from_context.bind()(encoding.context))
         return advance, (encoding.context,) * len(self.grus), projected
 
-    def _join(self, state: tf.Tensor, attended: tf.Tensor) -> tf.Tensor:
-        """With no second layer to read what was attended to, it goes straight to the output."""
-        return tf.concat([state, attended], 1) if len(self.grus) > 1 else state + attended
+    def _climb(self, x: tf.Tensor, run_layer: Callable, look: Callable) -> tuple[tf.Tensor, tuple]:
+        """The output and each layer's states, whether `run_layer` runs over whole replies or one step."""
+        states = [x := run_layer(0, x)]
+        if self.query:  # With no second layer to read what was attended to, it goes straight to the output.
+            x = tf.concat([x, look(x)], 1) if len(self.grus) > 1 else x + look(x)
+        for i in range(1, len(self.grus)):
+            states.append(x := run_layer(i, x))
+        return rms_norm(sum(states[:-1], x)) if self._residual else x, tuple(states)
+
+
+def rms_norm(x: tf.Tensor) -> tf.Tensor:
+    return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + 1e-6)

@@ -17,6 +17,7 @@ class ModelSettings(Settings):
     layers: int = setting(2, "Layers in each encoder, decoder and discriminator.", least=1, most=12)
     attention: bool = setting(True, "Let the decoder attend to the turn that it answers.")
     tied: bool = setting(True, "Use the embeddings as the output projection.")
+    residual: bool = setting(True, "Add up the decoder's layers and normalise the sum. Neither paper does; it helps.")
     initializer: str = setting(
         "xavier", "How weights start: uniform is from -0.08 to 0.08.", choices=("xavier", "uniform")
     )
@@ -44,7 +45,7 @@ class OptimizerSettings(Settings):
     optimizer: str = setting(
         "adam", "With rmsprop, embeddings use SGD, as in seq2BF.", choices=("adam", "sgd", "rmsprop")
     )
-    learning_rate: float = setting(0.003, "The highest learning rate.", least=0, most=100)
+    learning_rate: float = setting(0.006, "The highest learning rate.", least=0, most=100)
     clip_norm: float = setting(5.0, "Gradients are scaled down to this global norm.", least=1e-6)
 
 

@@ -14,7 +14,7 @@ from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.output import Embedding
 from tf_dialog.layers.part import Blueprint, Linear, Part
 from tf_dialog.models.base import DialogueModel
-from tf_dialog.models.decoders import Decoder
+from tf_dialog.models.decoders import Decoder, rms_norm
 from tf_dialog.models.encoders import Encoder, Encoding
 from tf_dialog.models.generators import Generator
 from tf_dialog.models.settings import ModelSettings
@@ -54,13 +54,13 @@ class Block(Part):
         self, x: tf.Tensor, bias: tf.Tensor, past: Keys | None = None, memory: tuple = ()
     ) -> tuple[tf.Tensor, Keys]:
         """[R, T, H] -> the same, and the keys so far. `memory` is the encoder's keys and their bias."""
-        keys = self.own.keys(normed := _norm(x))
+        keys = self.own.keys(normed := rms_norm(x))
         if past:
             keys = tf.concat([past[0], keys[0]], 1), tf.concat([past[1], keys[1]], 1)
         x += self.own.attend(normed, keys, bias)
         if self.memory:
-            x += self.memory.attend(_norm(x), *memory)
-        flat = tf.reshape(_norm(x), [-1, self.blueprint.width])
+            x += self.memory.attend(rms_norm(x), *memory)
+        flat = tf.reshape(rms_norm(x), [-1, self.blueprint.width])
         return x + tf.reshape(self.down.bind()(tf.nn.relu(self.up.bind()(flat))), tf.shape(x)), keys
 
 
@@ -76,7 +76,7 @@ class TransformerEncoder(Encoder):
         x *= noise.drop(tf.ones_like(x[:, 0]), None, self.name)[:, None]
         for block in self.blocks:
             x, _ = block.apply(x, bias)
-        return Encoding(x[:, 0], _norm(x), bias)
+        return Encoding(x[:, 0], rms_norm(x), bias)
 
 
 class TransformerDecoder(Decoder):
@@ -89,7 +89,7 @@ class TransformerDecoder(Decoder):
         x, causal = _place(layout.unpack(embedded), places), tf.where(places <= places[None, :, None], 0.0, -1e9)
         for block in self.blocks:
             x, _ = block.apply(x, causal, memory=(block.memory.keys(encoding.memory), encoding.bias))
-        return _norm(layout.pack(x))
+        return rms_norm(layout.pack(x))
 
     def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
         def advance(embedded: tf.Tensor, step: tf.Tensor, pasts: list, memories: list) -> tuple[tf.Tensor, list]:
@@ -97,7 +97,7 @@ class TransformerDecoder(Decoder):
             for block, past, memory in zip(self.blocks, pasts, memories, strict=True):
                 x, present = block.apply(x, tf.zeros([1, 1, 1]), past, memory)
                 presents.append(present)
-            return _norm(x[:, 0]), presents
+            return rms_norm(x[:, 0]), presents
 
         nothing = encoding.memory[:, :0]
         memories = [(block.memory.keys(encoding.memory), encoding.bias) for block in self.blocks]
@@ -128,7 +128,3 @@ def _place(embedded: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
     units = np.arange(width, dtype=np.float32)
     angles = tf.cast(places, tf.float32)[:, None] / 10000 ** (units // 2 * 2 / width) + units % 2 * (np.pi / 2)
     return embedded * width**0.5 + tf.sin(angles)
-
-
-def _norm(x: tf.Tensor) -> tf.Tensor:
-    return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + 1e-6)

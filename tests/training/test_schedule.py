@@ -1,0 +1,39 @@
+import pytest
+
+from tf_dialog.training.schedule import Schedule, State
+from tf_dialog.training.settings import TrainingSettings
+
+
+def schedule(replies=64_000, **settings):
+    return Schedule(TrainingSettings(**settings), replies)
+
+
+def test_the_papers_rule_decays_whenever_the_loss_has_risen_twice():
+    rule, state, rates = schedule(schedule="on_rise", rise_steps=1), State(), []
+    for loss in 5, 6, 4, 5, 6, 7, 3:
+        state.step += 1
+        rule.observe(state, loss)
+        rates.append(rule.rate(state))
+    assert rates == [1, 1, 1, 1, 0.99, 0.99**2, 0.99**2]
+
+
+def test_schedules_follow_the_steps_if_they_are_given_and_else_the_clock():
+    state = State(step=25, seconds=30)
+    assert schedule(max_steps=100, max_minutes=1).progress(state) == 0.25
+    assert schedule(max_minutes=1).progress(state) == 0.5
+    assert schedule(max_minutes=1).rate(state) == pytest.approx(0.5 / 0.97)
+
+
+@pytest.mark.parametrize(
+    ("settings", "state", "finished"),
+    [
+        ({"max_steps": 100}, State(step=99, seconds=1e6), False),
+        ({"max_steps": 100, "max_minutes": 1}, State(step=5, seconds=60), True),
+        ({}, State(step=5, seconds=1800), True),
+        ({"max_epochs": 2}, State(step=2000), True),
+        ({"replies": 20}, State(step=299), False),
+        ({"patience": 3}, State(step=5, stale=3), True),
+    ],
+)
+def test_what_ends_a_run(settings, state, finished):
+    assert schedule(**settings).finished(state) == finished

@@ -1,0 +1,29 @@
+"""Prints how far two replicas' weights are from one's after the same steps, and how far the steps moved them."""
+
+import json
+import sys
+
+import numpy as np
+import tensorflow as tf
+import tiny
+
+from tf_dialog.training.cluster import Cluster
+
+tf.config.set_logical_device_configuration(
+    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
+)
+padded, results = sys.argv[1] == "padded", []
+for cluster in Cluster(), Cluster(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])):
+    batcher = tiny.batcher(padded=padded)
+    with cluster.strategy.scope():
+        model = tiny.model(sys.argv[2], sys.argv[1], layers=1, dropout=0.2, softmax_samples=100)
+    start = np.concatenate([weight.numpy().ravel() for weight in model.trainable_weights])
+    step, batches = cluster.compile(model.train_step, batcher.spec, xla=padded), cluster.batches(batcher, 0)
+    for _ in range(2):
+        step(next(batches))
+    copies = zip(
+        *(cluster.strategy.experimental_local_results(weight.value) for weight in model.trainable_weights), strict=True
+    )
+    results += [np.concatenate([variable.numpy().ravel() for variable in copy]) for copy in copies]
+one, *two = results
+print(json.dumps({"gaps": [float(abs(copy - one).max()) for copy in two], "moved": float(abs(one - start).max())}))
