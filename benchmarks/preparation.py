@@ -4,6 +4,7 @@ python benchmarks/preparation.py [FOLDER] [--sizes 185000 1850000]
 """
 
 import argparse
+import itertools
 import json
 import multiprocessing
 import resource
@@ -51,6 +52,16 @@ def measure(data: Path, directory: Path) -> None:
     print(
         f"{data.stat().st_size / 1e6:,.0f} MB, {prepared.counts.sum():,} training tokens: "
         f"{time.perf_counter() - wall:.0f} s, {time.process_time() - cpu:.0f} CPU s, "
+        f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB",
+        flush=True,
+    )
+    from tf_dialog.data.batches import Batcher  # It brings TensorFlow, which preparation does without.
+
+    wall = time.perf_counter()
+    batches = Batcher(prepared.corpus("train"), size=64, max_turns=8, max_tokens=48).stream()
+    tokens = sum(float(batch.total_tokens) for batch in itertools.islice(batches, 10_000))
+    print(
+        f"Batches: {tokens / (time.perf_counter() - wall):,.0f} reply tokens/s, "
         f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB",
         flush=True,
     )

@@ -10,7 +10,6 @@ from tf_dialog.data.leaks import leaked
 from tf_dialog.data.preparation import SPLITS, prepare
 from tf_dialog.data.settings import ReadSettings, SplitSettings
 from tf_dialog.data.tokenizer import TokenizerSettings
-from tf_dialog.errors import UserError
 
 
 def invent(count, turns=3, seed=0):

@@ -11,10 +11,10 @@ import tensorflow as tf
 from tf_dialog.data.batches import Replies
 from tf_dialog.data.tokenizer import MASK
 from tf_dialog.decoding.beam_search import BeamSearch
-from tf_dialog.layers.likeliest import likeliest
 from tf_dialog.decoding.loop import Request, Stepper, decode
 from tf_dialog.decoding.rules import Rules
 from tf_dialog.decoding.sampler import Sampler
+from tf_dialog.layers.likeliest import likeliest
 from tf_dialog.layers.noise import Noise
 
 LETTERS = "_?^$" + string.ascii_lowercase + "H!" + MASK  # padding, unknown, start, end

@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
 from tf_dialog.data.tokenizer import BOS, EOS, PAD
-from tf_dialog.layers.likeliest import likeliest
 from tf_dialog.decoding.rules import Rules
 from tf_dialog.decoding.search import Drafts, Search, Shortlist
+from tf_dialog.layers.likeliest import likeliest
 from tf_dialog.layers.noise import Noise
 
 

@@ -23,13 +23,17 @@ class Preview(tf.Module):
         self.rank = None if basis is None else basis.shape[1]
 
     @classmethod
+    def exact(cls, kernel: np.ndarray, bias: np.ndarray) -> "Preview":
+        return cls(kernel.T, bias)
+
+    @classmethod
     def fit(cls, kernel: np.ndarray, bias: np.ndarray, states: np.ndarray, counts: np.ndarray) -> "Preview":
         """The lowest rank that finds the exact search's tokens, or else the exact search.
 
         It is fitted to half of the decoder's validation `states [N, H]`, and checked on the other half.
         """
         fitted, held_out = np.array_split(states, 2)
-        width, exact = kernel.shape[1], cls(kernel.T, bias)
+        width, exact = kernel.shape[1], cls.exact(kernel, bias)
         if kernel.size < _SMALLEST_TABLE or len(fitted) < 2 * width:
             return exact
         # Where states are white, the logits' principal directions are the best of each rank.

@@ -1,4 +1,4 @@
-"""How a reply is written: left to right, or backward and then forward from a keyword. Any objective can train either."""
+"""How a reply is written: left to right, or backward and then forward from a keyword."""
 
 import dataclasses
 

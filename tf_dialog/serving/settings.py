@@ -24,6 +24,7 @@ class DecodingSettings(Settings):
     length_penalty: float = setting(1.0, "Beam search: 0 ranks by probability; more favours length.", least=0, most=10)
     banned_words: tuple[str, ...] = setting((), "Words or phrases, in any case, that no reply may hold.")
     predict_keywords: bool = setting(True, "Keyword models: choose a keyword when the caller gives none.")
+    preview: bool = setting(True, "Find likely tokens from a smaller table, if validation shows that it agrees.")
     tuning_replies: int = setting(500, "Validation replies that top_k and the ranking are chosen on.", least=1)
 
     def __post_init__(self) -> None:

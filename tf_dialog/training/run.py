@@ -73,7 +73,7 @@ class Run:
                 run = cls(path, _complete({**old.flags, **given}), old.fingerprints | fingerprints)
                 if differences := run._differences(old):
                     raise UserError(
-                        f"{path} was trained with {differences}. Give a new --run_dir; --init_from carries weights over."
+                        f"{path} was trained with {differences}. Give a new --run_dir, perhaps with --init_from."
                     )
             else:
                 run = cls(path, _complete({**_inherited(given), **given}), dict.fromkeys(_FILES, "") | fingerprints)

@@ -67,8 +67,14 @@ class Served:
             **state["figures"],
             "top_k": signatures.tuning.top_k,
             "ranking_weights": signatures.tuning.weights,
-            "preview_rank": getattr(self.model.generator.forward.vocabulary.preview, "rank", None),
+            "preview_rank": self.preview_rank,
         }
+
+    @property
+    def preview_rank(self) -> int | None:
+        """None if the search is exact."""
+        preview = self.model.generator.forward.vocabulary.preview
+        return None if preview is None else preview.rank
 
     def _replier(self) -> Replier:
         return Replier(self.model, self._run.data.tokenizer, self._run.keywords, self._decoding)
@@ -90,4 +96,6 @@ class Served:
         for decoder, *seen in zip(model.generator.decoders, *map(states, self._batches(_PREVIEW_REPLIES)), strict=True):
             output = decoder.vocabulary
             weights = output.kernel.numpy(), output.bias.numpy()
-            output.preview = Preview.fit(*weights, np.concatenate(seen), model.vocabulary.counts)
+            output.preview = Preview.exact(*weights)
+            if self._decoding.preview:
+                output.preview = Preview.fit(*weights, np.concatenate(seen), model.vocabulary.counts)
