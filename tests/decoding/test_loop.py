@@ -111,6 +111,12 @@ def test_rules_steer_round_what_a_reply_may_not_be(script, recent, expected):
     assert write(script, Sampler(1), rules=Rules(PIECES), recent=recent)[0] == [expected]
 
 
+def test_a_banned_word_is_never_completed():
+    script = {"^": {"c": 1}, "c": {"a": 1}, "a": {"t": 0.9, "r": 0.1}, "t": {"$": 1}, "r": {"$": 1}}
+    found = [write(script, Sampler(1), rules=Rules(PIECES, banned))[0] for banned in (["dog", "Cat", "ox"], ["at"])]
+    assert found == [["car$"], ["cat$"]]
+
+
 @pytest.mark.parametrize("size", [50, 4000, 4001])
 def test_the_block_search_finds_the_exact_top_k(size):
     logits = np.random.default_rng(0).normal(size=(5, size)).astype(np.float32)

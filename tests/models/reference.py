@@ -50,12 +50,13 @@ class Reference:
         return climb("ahead", xs) + (climb("back", xs[::-1])[::-1] if both_ways else 0)
 
     def encode_dialogues(self, history):
-        """(context, memory) for each row: eq. 8 and 9."""
-        memories, encoded = [self.stack("encoder.words", self.embed(turn)) for turn in rows(history)], []
+        """(context, memory, tokens) for each row: eq. 8 and 9."""
+        turns, encoded = rows(history), []
+        memories = [self.stack("encoder.words", self.embed(turn)) for turn in turns]
         for length in history.dialogue_lengths:
             own = memories[len(encoded) : len(encoded) + length]
             encoded += zip(self.stack("encoder.turns", [l2_pool(memory) for memory in own]), own, strict=True)
-        return encoded
+        return [(*pair, turn) for pair, turn in zip(encoded, turns, strict=True)]
 
     def encode_turn(self, name, embedded):
         memory = self.stack(f"{name}.words", embedded)
@@ -63,7 +64,7 @@ class Reference:
 
     def log_softmaxes(self, encoding, heard, latent=None, name="forward", table="embedding"):
         """[T, V]: eq. 10 and 11."""
-        (context, memory), result = encoding, []
+        (context, memory, *turn), result = encoding, []
         states = [context] * self.settings.layers
         for t, token in enumerate([BOS, *heard[:-1]]):
             fed = self.linear(f"{name}.context", context)
@@ -78,6 +79,10 @@ class Reference:
                 x = sum(states) / np.sqrt(np.mean(sum(states) ** 2) + 1e-6)
             kernel = self.w[f"{table}/table" if self.settings.tied else f"{name}.output/token_kernel"]
             result.append(log_softmax(kernel @ x + self.w[f"{name}.output/token_bias"]))
+            if self.settings.copy:
+                *query, sentinel = self.linear(f"{name}.pointer.query", x)
+                *attention, kept = softmax([*(memory @ query / len(query) ** 0.5), sentinel + 4])
+                result[-1] = np.log(kept * np.exp(result[-1]) + np.bincount(turn[0], attention, len(kernel)))
         return np.array(result)
 
     def nll(self, encoding, reply, latent=None, heard=None, **decoder):

@@ -1,5 +1,7 @@
 """Each loss against NumPy. Only what is random (noise, drawn replies, split words) is taken from the model."""
 
+import functools
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -15,6 +17,7 @@ BATCHER = tiny.batcher()
 BATCH = next(BATCHER.epoch())
 QUERIES, REPLIES, DISTRACTORS = rows(BATCH.history), rows(BATCH.replies), rows(BATCH.distractors)
 TOKENS = sum(map(len, REPLIES))
+plain_model = functools.partial(tiny.model, copy=False)
 
 
 def observe(model, chance=lambda lesson, encodings: ()):
@@ -34,9 +37,9 @@ def close(value):
     return pytest.approx(value, rel=1e-4)
 
 
-@pytest.mark.parametrize("settings", [{}, {"attention": False, "tied": False, "residual": False}])
+@pytest.mark.parametrize("settings", [{"copy": True}, {"attention": False, "tied": False, "residual": False}])
 def test_hred(settings):
-    model = tiny.model("hred", **settings)
+    model = plain_model("hred", **settings)
     net = Reference(model)
     expected = sum(net.nll(*pair).sum() for pair in zip(net.encode_dialogues(BATCH.history), REPLIES, strict=True))
     assert observe(model)[0]["generator_loss"] == close(expected / TOKENS)
@@ -48,7 +51,7 @@ def test_hred(settings):
 def test_aboots(level, sampling, bootstrapping):
     alpha, beta = 0.7, 0.9
     variant = {"discrimination": level, "sampling": sampling, "discriminator_bootstrapping": bootstrapping}
-    model = tiny.model("aboots", alpha=alpha, beta=beta, sampling_top_k=3, **variant)
+    model = plain_model("aboots", alpha=alpha, beta=beta, sampling_top_k=3, **variant)
     logs, latents, drawn = observe(model, lambda lesson, encodings: model.roll_out(encodings, lesson, model.sampler))
     net, generator, discriminator, scores, ranks = Reference(model), 0, 0, [], []
 
@@ -73,13 +76,23 @@ def test_aboots(level, sampling, bootstrapping):
     assert set(ranks) == ({0} if sampling == "gaussian" else {0, 1, 2})
 
 
+def test_a_reward_baseline_centres_q():
+    model = plain_model("aboots", beta=0.0, reward_baseline=True)
+    logs, _, drawn = observe(model, lambda lesson, encodings: model.roll_out(encodings, lesson, model.sampler))
+    net = Reference(model)
+    pairs = list(zip(net.encode_dialogues(BATCH.history), rows(drawn), strict=True))
+    q = np.concatenate([expit(net.discriminate(encoding[0], sample)[0]) for encoding, sample in pairs])
+    nll = np.concatenate([net.nll(*pair) for pair in pairs])
+    assert logs["generator_loss"] == pytest.approx((q - q.mean()) @ nll / TOKENS, abs=1e-5)
+
+
 def backward_half(reply, split):
     return [*reply[:split][::-1], EOS]
 
 
 @pytest.mark.parametrize("name", ["seq2seq", "seq2bf"])
 def test_seq2bf_and_seq2seq(name):
-    model = tiny.model(name, attention=False)
+    model = plain_model(name, attention=False)
     net, both = Reference(model), name == "seq2bf"
     logs, _, splits = observe(
         model, lambda lesson, _: model.generator.draw_splits(lesson.batch.replies, lesson.noise) if both else ()
@@ -96,7 +109,7 @@ def test_seq2bf_and_seq2seq(name):
 
 
 def test_aboots_bf_bootstraps_both_decoders():
-    model = tiny.model("aboots_bf")
+    model = plain_model("aboots_bf")
 
     def chance(lesson, encodings):
         drawn = model.roll_out(encodings, lesson, model.sampler)
@@ -115,7 +128,7 @@ def test_aboots_bf_bootstraps_both_decoders():
 
 
 def test_vhred():
-    model = tiny.model("vhred")
+    model = plain_model("vhred")
     model.progress.assign(0.4)
     logs, _, (normals, lots) = observe(
         model, lambda s, _: (s.noise.fork("posterior").normal(100), s.noise.fork("words").uniform(12))
@@ -143,7 +156,7 @@ def test_vhred():
 def test_hredgan(level, trust, train, monkeypatch):
     monkeypatch.setattr("tf_dialog.models.hredgan.TRUST_DISCRIMINATOR_ABOVE", trust)
     monkeypatch.setattr("tf_dialog.models.hredgan.TRAIN_DISCRIMINATOR_BELOW", train)
-    model = tiny.model("hredgan", noise_level=level)
+    model = plain_model("hredgan", noise_level=level)
     (logs, latents, _), net, nll, true, fake = observe(model), Reference(model), 0, [], []
     for encoding, reply, latent in zip(net.encode_dialogues(BATCH.history), REPLIES, latents, strict=True):
         nll += net.nll(encoding, reply, latent).sum()
@@ -159,7 +172,7 @@ def test_hredgan(level, trust, train, monkeypatch):
 
 
 def test_daim():
-    model = tiny.model("daim")
+    model = plain_model("daim")
 
     def chance(lesson, encodings):
         mirrored = model.vary(model.reverse.encode(History(*lesson.batch.replies, ()), lesson.noise), lesson.noise)
@@ -188,7 +201,7 @@ def test_daim():
 
 
 def test_transformer():
-    model = tiny.model("transformer", layers=1)
+    model = plain_model("transformer", layers=1)
     net, expected, row = Reference(model), 0, 0
 
     def norm(x):
@@ -230,7 +243,7 @@ def test_transformer():
 
 
 def test_the_split_word_is_any_whole_word_drawn_afresh():
-    model, tokenizer = tiny.model("seq2bf"), tiny.tokenizer()
+    model, tokenizer = plain_model("seq2bf"), tiny.tokenizer()
     ids = [*tokenizer.encode(["You need qxz, Ada"])[0], EOS]
     replies = Replies(tf.tile([ids], [200, 1]), tf.fill([200], len(ids)))
     splits = model.generator.draw_splits(replies, model.lesson(BATCH._replace(seeds=np.arange(200))).noise)

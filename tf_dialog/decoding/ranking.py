@@ -37,12 +37,12 @@ def _agreement(grams: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
 
 
 def best_first(texts: tf.Tensor, scores: tf.Tensor, unwanted: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The order of `[B, K]` candidates, and their scores in it. Repeats and `unwanted` ones come last."""
+    """The order of `[B, K]` candidates, and their scores in it. `unwanted` ones and then repeats come last."""
     count = tf.shape(texts)[1]
     order = tf.math.top_k(scores, count).indices
     texts, scores, unwanted = (tf.gather(x, order, batch_dims=1) for x in (texts, scores, unwanted))
     earlier = tf.range(count) < tf.range(count)[:, None]
-    demoted = unwanted | tf.reduce_any((texts[:, :, None] == texts[:, None]) & earlier, 2)
-    again = tf.math.top_k(tf.cast(~demoted, tf.int32), count).indices  # Ties keep their order.
-    scores = tf.where(demoted, scores[:, -1:], scores)
+    repeated = tf.reduce_any((texts[:, :, None] == texts[:, None]) & earlier, 2)
+    again = tf.math.top_k(tf.where(repeated, 0, tf.where(unwanted, 1, 2)), count).indices  # Ties keep their order.
+    scores = tf.where(repeated | unwanted, scores[:, -1:], scores)
     return tf.gather(order, again, batch_dims=1), tf.gather(scores, again, batch_dims=1)

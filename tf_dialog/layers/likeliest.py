@@ -18,3 +18,9 @@ def likeliest(logits: tf.Tensor, k: int | tf.Tensor, *, ordered: bool = True) ->
     within = tf.reshape(tf.gather(blocks, best, batch_dims=1), [tf.shape(logits)[0], -1])
     values, places = tf.math.top_k(within, k, ordered)
     return values, tf.gather(best, places // length, batch_dims=1) * length + places % length
+
+
+def replace_logits(logits: tf.Tensor, tokens: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """`logits [n, V]` with `values` at `tokens`, each [n, k]."""
+    rows = tf.broadcast_to(tf.range(tf.shape(tokens)[0])[:, None], tf.shape(tokens))
+    return tf.tensor_scatter_nd_update(logits, tf.stack([rows, tokens], 2), values)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.layers.likeliest import likeliest
+from tf_dialog.layers.likeliest import likeliest, replace_logits
 
 RESCORED = 48
 _AGREEMENT = 0.99
@@ -64,8 +64,7 @@ class Preview(tf.Module):
             rough = tf.nn.bias_add(states @ basis @ table, rough_bias)
             _, tokens = likeliest(rough, RESCORED, ordered=False)
             exact = tf.reduce_sum(tf.gather(kernel, tokens) * states[:, None], 2) + tf.gather(bias, tokens)
-            rows = tf.broadcast_to(tf.range(tf.shape(tokens)[0])[:, None], tf.shape(tokens))
-            return tf.tensor_scatter_nd_update(rough, tf.stack([rows, tokens], 2), exact)
+            return replace_logits(rough, tokens, exact)
 
         return logits
 

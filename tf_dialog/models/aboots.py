@@ -16,6 +16,7 @@ import tensorflow as tf
 
 from tf_dialog.decoding.sampler import Sampler
 from tf_dialog.models.base import NOISE_SIZE, DialogueModel, Lesson, Logs
+from tf_dialog.models.decoders import Pass
 from tf_dialog.models.discriminator import Discriminator
 from tf_dialog.models.straight_through import argmax_replies, straight_through
 
@@ -58,13 +59,7 @@ class ABoots(DialogueModel):
         if gaussian:  # eq. 7: the gradient of Q itself, through the argmax
             bootstrapped = -tf.reduce_sum(q * tf.sequence_mask(drawn.lengths, tf.shape(q)[1], tf.float32))
         else:  # eq. 6, 15: the sample's likelihood, weighted by Q
-            bootstrapped = sum(
-                tf.reduce_sum(
-                    tf.gather_nd(tf.stop_gradient(q), tf.stack([run.layout.rows, run.positions], 1))
-                    * run.losses(lesson.candidates)
-                )
-                for run in retraced
-            )
+            bootstrapped = sum(self._reinforce(run, tf.stop_gradient(q), lesson) for run in retraced)
 
         judged = true.loss(settings.beta) + forced.loss(0.0) + distractor.loss(0.0)  # eq. 3, 4
         if settings.discriminator_bootstrapping:  # eq. 5
@@ -79,3 +74,11 @@ class ABoots(DialogueModel):
             "sample_length_ratio": tf.cast(tf.reduce_sum(drawn.lengths), tf.float32) / batch.total_tokens,
             **{f"score_of_{name}": tf.reduce_sum(v.scores) / batch.total_replies for name, v in verdicts.items()},
         }
+
+    def _reinforce(self, run: Pass, q: tf.Tensor, lesson: Lesson) -> tf.Tensor:
+        rewards = tf.gather_nd(q, tf.stack([run.layout.rows, run.positions], 1))
+        if self.settings.reward_baseline:
+            rewards -= tf.math.divide_no_nan(
+                tf.reduce_sum(rewards * run.layout.weights), tf.reduce_sum(run.layout.weights)
+            )
+        return tf.reduce_sum(rewards * run.losses(lesson.candidates))

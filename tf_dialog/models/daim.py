@@ -88,6 +88,8 @@ class DAIM(DialogueModel):
         game = tf.reduce_sum(2 * tf.atanh(lead / 2.01)) / lesson.batch.total_replies
 
         layout = run.layout
-        heard: Encoding = other.encoders[0].read(layout.pack(fake + nudge), layout)
+        heard: Encoding = (
+            other.encoders[0].read(layout.pack(fake + nudge), layout)._replace(tokens=layout.unpack(run.labels))
+        )
         information = lesson.nll(other.passes(self.vary((heard,), lesson.noise), sources, lesson.noise))
         return {"generator_loss": nll + game + INFORMATION_WEIGHT * information, "discriminator_loss": -game}

@@ -16,6 +16,7 @@ from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.output import Candidates, Embedding, Output
 from tf_dialog.layers.part import Linear, Part
+from tf_dialog.layers.pointer import Pointer, copied_logits, copied_losses
 from tf_dialog.models.encoders import Encoding
 from tf_dialog.models.settings import ModelSettings
 
@@ -28,10 +29,12 @@ class Pass(NamedTuple):
     states: tf.Tensor  # [N, H]
     labels: tf.Tensor  # [N]
     positions: tf.Tensor  # [N] where in the reply, read left to right, each label stands
+    copying: tuple = ()  # for `copied_losses`
 
     def losses(self, candidates: Candidates | None = None) -> tf.Tensor:
         """[N] -log p of each token, and 0 at padding."""
-        return self.output.losses(self.states, self.labels, candidates) * self.layout.weights
+        losses = self.output.losses(self.states, self.labels, candidates)
+        return (copied_losses(losses, *self.copying) if self.copying else losses) * self.layout.weights
 
 
 class Decoder(Part):
@@ -39,6 +42,7 @@ class Decoder(Part):
         super().__init__(name, embedding.blueprint)
         self.embedding = embedding
         self.vocabulary = Output(f"{name}.output", self.blueprint, counts, embedding if settings.tied else None)
+        self.pointer = Pointer(f"{name}.pointer", self.blueprint) if settings.copy else None
 
     def force(self, encoding: Encoding, replies: Replies, noise: Noise, heard: tf.Tensor | None = None) -> Pass:
         """Teacher forcing. The decoder is fed `heard [R, T]` if given, and else the replies themselves."""
@@ -46,23 +50,32 @@ class Decoder(Part):
         previous = tf.pad(replies.tokens if heard is None else heard, [[0, 0], [1, 0]], constant_values=BOS)
         embedded = noise.drop(self.embedding.look_up(layout.pack(previous)), layout.rows, f"{self.name}.input")
         states = noise.drop(self.states(embedded, layout, encoding, noise), layout.rows, f"{self.name}.output")
-        return Pass(self.vocabulary, layout, states, layout.pack(replies.tokens), layout.steps)
+        run = Pass(self.vocabulary, layout, states, layout.pack(replies.tokens), layout.steps)
+        if not self.pointer:
+            return run
+        pointed = self.pointer.bind()(states, encoding.memory, encoding.bias, layout.unpack, layout.pack)
+        return run._replace(copying=(layout.spread(encoding.tokens) == run.labels[:, None], *pointed))
 
     def write(self, encoding: Encoding, request: Request) -> Drafts:
         (step_state, state, context), logits = self.stepper(encoding), self.vocabulary.bind_for_search(request.offsets)
+        point = self.pointer.bind() if self.pointer else None
 
-        def advance(tokens: tf.Tensor, *rest: Any) -> tuple[tf.Tensor, Any]:
-            output, state = step_state(self.embedding.look_up(tokens), *rest)
-            return logits(output), state
+        def advance(tokens: tf.Tensor, step: tf.Tensor, state: Any, context: tuple) -> tuple[tf.Tensor, Any]:
+            output, state = step_state(self.embedding.look_up(tokens), step, state, *context)
+            if not point:
+                return logits(output), state
+            turn = context[0]
+            pointed = point(output, turn.memory, turn.bias, lambda x: x[:, None], lambda x: tf.squeeze(x, 1))
+            return copied_logits(logits(output), turn.tokens, *pointed, request.offsets), state
 
-        return decode(Stepper(advance, state, context), request)
+        return decode(Stepper(advance, state, (encoding, context)), request)
 
     def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
         """[N, H] -> [N, H]"""
         raise NotImplementedError
 
     def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
-        """As `Stepper`, but from a token's embedding to the state that `states` would give."""
+        """As `Stepper`, but (embedded, step, state, encoding, context) -> (what `states` would give, state)."""
         raise NotImplementedError
 
 
@@ -101,8 +114,7 @@ class GRUDecoder(Decoder):
         grus = [gru.bind() for gru in self.grus]
         query, from_latent = (layer and layer.bind() for layer in (self.query, self.from_latent))
 
-        def advance(x: tf.Tensor, step: tf.Tensor, before: tuple, encoding: Encoding) -> tuple[tf.Tensor, tuple]:
-            fed = encoding.context
+        def advance(x: tf.Tensor, step: tf.Tensor, before: tuple, encoding: Encoding, fed: tf.Tensor) -> tuple:
             if from_latent:
                 fed += from_latent(
                     tf.gather(encoding.latent, tf.minimum(step, tf.shape(encoding.latent)[1] - 1), axis=1)
@@ -113,8 +125,7 @@ class GRUDecoder(Decoder):
 
             return self._climb(x, lambda i, x: grus[i](x, before[i], None if i else fed), look)
 
-        projected = encoding._replace(context=self.from_context.bind()(encoding.context))
-        return advance, (encoding.context,) * len(self.grus), projected
+        return advance, (encoding.context,) * len(self.grus), self.from_context.bind()(encoding.context)
 
     def _climb(self, x: tf.Tensor, run_layer: Callable, look: Callable) -> tuple[tf.Tensor, tuple]:
         """The output and each layer's states, whether `run_layer` runs over whole replies or one step."""

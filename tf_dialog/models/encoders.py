@@ -20,6 +20,7 @@ class Encoding(NamedTuple):
     context: tf.Tensor  # [R, H]
     memory: tf.Tensor  # [R, S, H] what attention looks at
     bias: tf.Tensor  # [R, 1, S] hides the memory's padding
+    tokens: tf.Tensor | tuple[()] = ()  # [R, S] the memory's
     latent: tf.Tensor | tuple[()] = ()  # [R, 1 or T, Z] noise or a latent variable, for a reply or for each token
 
 
@@ -30,8 +31,9 @@ class Encoder(Part):
 
     def encode(self, history: History, noise: Noise) -> Encoding:
         layout = self.lay_out(history.turns, history.lengths)
-        embedded = self.embedding.look_up(layout.pack(history.turns))
-        return self.read(noise.drop(embedded, layout.rows, self.name), layout, history)
+        tokens = layout.pack(history.turns)
+        embedded = noise.drop(self.embedding.look_up(tokens), layout.rows, self.name)
+        return self.read(embedded, layout, history)._replace(tokens=layout.unpack(tokens))
 
     def read(self, embedded: tf.Tensor, layout: Layout, history: History) -> Encoding:
         raise NotImplementedError

@@ -18,6 +18,7 @@ class ModelSettings(Settings):
     attention: bool = setting(True, "Let the decoder attend to the turn that it answers.")
     tied: bool = setting(True, "Use the embeddings as the output projection.")
     residual: bool = setting(True, "Add up the decoder's layers and normalise the sum. Neither paper does; it helps.")
+    copy: bool = setting(True, "Let the decoder copy words from the turn that it answers. Neither paper does.")
     initializer: str = setting(
         "xavier", "How weights start: uniform is from -0.08 to 0.08.", choices=("xavier", "uniform")
     )
@@ -35,6 +36,7 @@ class ModelSettings(Settings):
     alpha: float = setting(1.0, "aBoots: weight of drawn replies.", least=0, most=100)
     beta: float = setting(1.0, "aBoots: weight of true replies, and the discriminator's target.", least=0, most=1)
     tau: float = setting(1.0, "aBoots: temperature of drawn replies.", least=0.01, most=100)
+    reward_baseline: bool = setting(False, "aBoots: reward drawn replies for beating the batch's mean Q, not for Q.")
     noise_level: str = setting("word", "hredGAN: how often noise is drawn.", choices=("word", "utterance"))
 
 

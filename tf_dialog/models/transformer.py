@@ -76,7 +76,7 @@ class TransformerEncoder(Encoder):
         x *= noise.drop(tf.ones_like(x[:, 0]), None, self.name)[:, None]
         for block in self.blocks:
             x, _ = block.apply(x, bias)
-        return Encoding(x[:, 0], rms_norm(x), bias)
+        return Encoding(x[:, 0], rms_norm(x), bias, tokens)
 
 
 class TransformerDecoder(Decoder):
@@ -92,7 +92,7 @@ class TransformerDecoder(Decoder):
         return rms_norm(layout.pack(x))
 
     def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
-        def advance(embedded: tf.Tensor, step: tf.Tensor, pasts: list, memories: list) -> tuple[tf.Tensor, list]:
+        def advance(embedded: tf.Tensor, step: tf.Tensor, pasts: list, _: Encoding, memories: list) -> tuple:
             x, presents = _place(embedded[:, None], step[None]), []
             for block, past, memory in zip(self.blocks, pasts, memories, strict=True):
                 x, present = block.apply(x, tf.zeros([1, 1, 1]), past, memory)

@@ -150,7 +150,10 @@ class Replier:
         tokens, lengths, log_probs, _ = self.model.generator.write(encodings, request)
         tokens = tokens[:, : tf.reduce_max(lengths)]
         texts = self.tokenizer.text(tokens)
-        clean = rewrite(texts, [(self._banned, ""), *SPACES, ("^$", "…")]) if self._banned else texts
+        clean = texts
+        if self._banned:  # The rules miss a word that is written backward, or in very many tokens.
+            cut = rewrite(texts, [(self._banned, "")])
+            clean = tf.where(cut == texts, texts, rewrite(cut, [*SPACES, (r"^[\pP ]*$", "…")]))
         return Candidates(clean, keywords, clean != texts, Replies(tokens, lengths), log_probs, encodings[0].context)
 
     def _choose_keywords(self, reading: Reading, options: Options, rows: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:

@@ -37,7 +37,7 @@ _LASTING = {f.name for group in _LASTING_GROUPS for f in dataclasses.fields(grou
     "init_from",
 }
 _FILES = "data", "validation_data", "test_data", "keyword_data", "keyword_terms"
-_INHERITED = "tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual"  # from --init_from
+_INHERITED = "tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual", "copy"  # from --init_from
 
 
 @dataclasses.dataclass(frozen=True)
