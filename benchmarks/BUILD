@@ -16,4 +16,5 @@ py_library(
         deps = [":benchmarks"],
     )
     for script in SCRIPTS
+    if script not in ("__init__.py", "stock_keras.py")
 ]

@@ -1,6 +1,6 @@
 """Times the preparation of generated conversations: as many as the Ubuntu corpus has, and a tenth as many.
 
-python benchmarks/preparation.py [FOLDER] [--sizes 185000 1850000]
+python -m benchmarks.preparation [FOLDER] [--sizes 185000 1850000]
 """
 
 import argparse

@@ -24,6 +24,15 @@ def test_schedules_follow_the_steps_if_they_are_given_and_else_the_clock():
     assert schedule(max_minutes=1).rate(state) == pytest.approx(0.5 / 0.97)
 
 
+def test_however_short_a_run_its_last_step_is_adversarial():
+    assert [schedule(max_steps=3, likelihood_share=0.9).warmed_up(State(step=n)) for n in range(3)] == [
+        False,
+        False,
+        True,
+    ]
+    assert schedule(max_steps=1000, max_minutes=1, likelihood_share=0.9).warmed_up(State(step=5, seconds=55))
+
+
 @pytest.mark.parametrize(
     ("settings", "state", "finished"),
     [

@@ -98,11 +98,9 @@ class Batcher:
             return _pad(column[own], rows)
 
         sizes = self._counts[windows][shard::shards].astype(np.int32)
+        queries, lengths = map(share, self._read(turns - 1, np.ones_like(learned), latest=True))
         return Batch(
-            History(
-                *map(share, self._read(turns - 1, np.ones_like(learned), latest=True)),
-                _pad(sizes, self._size if self._padded else max(1, len(sizes))),
-            ),
+            History(queries, lengths, _pad(sizes, self._size if self._padded else max(1, len(sizes)))),
             Replies(*map(share, replies)),
             Replies(*map(share, self._read(self._elsewhere(turns, random), learned))),
             share(random.integers(2**62, size=len(turns))),

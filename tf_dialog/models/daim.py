@@ -13,7 +13,7 @@ from tf_dialog.layers.gru import GRUStack
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.part import Blueprint, Part
 from tf_dialog.models.base import DialogueModel, Lesson, Logs
-from tf_dialog.models.encoders import Encoding, TurnEncoder
+from tf_dialog.models.encoders import TurnEncoder
 from tf_dialog.models.generators import Encodings, Generator
 from tf_dialog.models.straight_through import straight_through
 
@@ -72,7 +72,7 @@ class DAIM(DialogueModel):
         ]
 
     def _teach(self, lesson: Lesson, own: Generator, sources: Replies, targets: Replies) -> tuple[Encodings, tf.Tensor]:
-        encodings = self.vary(own.encode(History(*sources, ()), lesson.noise), lesson.noise)
+        encodings = self.vary(own.encode(_alone(sources), lesson.noise), lesson.noise)
         return encodings, lesson.nll(own.passes(encodings, targets, lesson.noise))
 
     def _play(self, lesson: Lesson, other: Generator, own: Generator, sources: Replies, targets: Replies) -> Logs:
@@ -88,8 +88,12 @@ class DAIM(DialogueModel):
         game = tf.reduce_sum(2 * tf.atanh(lead / 2.01)) / lesson.batch.total_replies
 
         layout = run.layout
-        heard: Encoding = (
-            other.encoders[0].read(layout.pack(fake + nudge), layout)._replace(tokens=layout.unpack(run.labels))
-        )
+        heard = other.encoders[0].read(layout.pack(fake + nudge), layout, _alone(fakes))
+        heard = heard._replace(tokens=layout.unpack(run.labels))
         information = lesson.nll(other.passes(self.vary((heard,), lesson.noise), sources, lesson.noise))
         return {"generator_loss": nll + game + INFORMATION_WEIGHT * information, "discriminator_loss": -game}
+
+
+def _alone(turns: Replies) -> History:
+    """Each turn as a dialogue of its own."""
+    return History(turns.tokens, turns.lengths, tf.ones_like(turns.lengths))

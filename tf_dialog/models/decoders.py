@@ -112,7 +112,8 @@ class GRUDecoder(Decoder):
 
     def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
         grus = [gru.bind() for gru in self.grus]
-        query, from_latent = (layer and layer.bind() for layer in (self.query, self.from_latent))
+        query: Any = self.query.bind() if self.query else None
+        from_latent = self.from_latent.bind() if self.from_latent else None
 
         def advance(x: tf.Tensor, step: tf.Tensor, before: tuple, encoding: Encoding, fed: tf.Tensor) -> tuple:
             if from_latent:

@@ -8,7 +8,6 @@ import tensorflow as tf
 
 from tf_dialog.models.settings import OptimizerSettings
 
-Gradient = tf.Tensor | tf.IndexedSlices
 _ADAM_DECAYS = 0.9, 0.98
 _RMSPROP_DECAY = 0.99
 _EPSILON = 1e-8
@@ -29,7 +28,7 @@ class Descent(keras.optimizers.Optimizer):
         slots = {"adam": ("mean", "square"), "rmsprop": ("square",), "sgd": ()}[self.settings.optimizer]
         self._slots = [[self.add_variable_from_reference(variable, slot) for slot in slots] for variable in variables]
 
-    def apply(self, grads: Sequence[Gradient | None], trainable_variables: Any = None) -> None:
+    def apply(self, grads: Sequence[Any], trainable_variables: Any = None) -> None:
         """Call it in each replica. Nothing here branches: a skipped step is a step of size zero."""
         pairs = [(g, v) for g, v in zip(grads, trainable_variables, strict=True) if g is not None]
         gradients, replicas = [g for g, _ in pairs], tf.distribute.get_replica_context()
@@ -47,38 +46,38 @@ class Descent(keras.optimizers.Optimizer):
             tf.raw_ops.AssignAddVariableOp(resource=counter.value.handle, value=tf.cast(amount, counter.dtype))
 
     def _update(self, variable: keras.Variable, gradient: tf.Tensor, rows: tf.Tensor | None, finite: tf.Tensor) -> None:
-        rule, rate = self.settings.optimizer, finite * self.learning_rate
-        slots, handle = [slot.value for slot in self._slots[self._get_variable_index(variable)]], variable.value.handle
+        """`gradient` is for these `rows` of the variable, or for all of it."""
+        rule, rate, weights = self.settings.optimizer, finite * self.learning_rate, variable.value
+        slots = [slot.value for slot in self._slots[self._get_variable_index(variable)]]
         if rule == "rmsprop" and variable.name == "table":
             rule, rate = "sgd", rate / _EPSILON**0.5
-        steps = tf.cast(self.iterations + 1, tf.float32)
-        decays = _ADAM_DECAYS if rule == "adam" else (_RMSPROP_DECAY,)
-        per_token = variable.name in ("table", "token_kernel", "token_bias")
+        if rule == "sgd":
+            if rows is None:
+                tf.raw_ops.ResourceApplyGradientDescent(var=weights.handle, alpha=rate, delta=gradient)
+            else:
+                _add(weights, rows, -rate * gradient)
+            return
 
-        if rule == "sgd" and rows is None:
-            tf.raw_ops.ResourceApplyGradientDescent(var=handle, alpha=rate, delta=gradient)
-        elif rule == "sgd":
-            _add(variable.value, rows, -rate * gradient)
-        elif rule == "adam" and not per_token:
-            first, second = (1 - finite * (1 - decay) for decay in decays)
-            tf.raw_ops.ResourceApplyAdam(
-                var=handle, m=slots[0].handle, v=slots[1].handle, grad=gradient, lr=rate, epsilon=_EPSILON,
-                beta1=first, beta2=second, beta1_power=decays[0] ** steps, beta2_power=decays[1] ** steps,
-            )  # fmt: skip
+        # The moments stand still in a skipped step, and for a token that took no part in this one.
+        moves, per_token = finite, variable.name in ("table", "token_kernel", "token_bias")
+        if per_token:
+            moves = tf.sign(tf.reduce_max(tf.abs(gradient), list(range(1, gradient.shape.rank)), keepdims=True))
+        if rule == "rmsprop":
+            square = _average(slots[0], rows, tf.square(gradient), moves * (1 - _RMSPROP_DECAY))
+            _add(weights, rows, -rate * gradient * tf.math.rsqrt(square + _EPSILON))
+            return
+
+        steps = tf.cast(self.iterations + 1, tf.float32)
+        shares, powers = [moves * (1 - decay) for decay in _ADAM_DECAYS], [decay**steps for decay in _ADAM_DECAYS]
+        if per_token:
+            mean, square = map(_average, slots, (rows, rows), (gradient, tf.square(gradient)), shares)
+            rate *= moves * tf.sqrt(1 - powers[1]) / (1 - powers[0])
+            _add(weights, rows, -rate * mean * tf.math.rsqrt(square + _EPSILON**2))
         else:
-            # The moments of a token that took no part in the step stay as they are.
-            moves = finite
-            if per_token:
-                moves = tf.sign(tf.reduce_max(tf.abs(gradient), list(range(1, gradient.shape.rank)), keepdims=True))
-            square = _average(slots[-1], rows, tf.square(gradient), moves * (1 - decays[-1]))
-            if rule == "adam":
-                gradient = _average(slots[0], rows, gradient, moves * (1 - decays[0]))
-                rate *= tf.sqrt(1 - decays[1] ** steps) / (1 - decays[0] ** steps)
-            _add(
-                variable.value,
-                rows,
-                -rate * moves * gradient * tf.math.rsqrt(square + _EPSILON ** (1 + (rule == "adam"))),
-            )
+            tf.raw_ops.ResourceApplyAdam(
+                var=weights.handle, m=slots[0].handle, v=slots[1].handle, grad=gradient, lr=rate, epsilon=_EPSILON,
+                beta1=1 - shares[0], beta2=1 - shares[1], beta1_power=powers[0], beta2_power=powers[1],
+            )  # fmt: skip
 
 
 def _merge_rows(gradient: tf.IndexedSlices) -> tf.IndexedSlices:

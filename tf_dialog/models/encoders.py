@@ -46,7 +46,7 @@ class TurnEncoder(Encoder):
         super().__init__(name, embedding, settings)
         self.words = GRUStack(f"{name}.words", self.blueprint, settings.layers)
 
-    def read(self, embedded: tf.Tensor, layout: Layout, history: History | None = None) -> Encoding:
+    def read(self, embedded: tf.Tensor, layout: Layout, history: History) -> Encoding:
         states = self.words.scan(embedded, layout)
         return Encoding(layout.last(states), layout.unpack(states), attention_bias(layout.lengths, layout.width))
 

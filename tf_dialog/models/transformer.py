@@ -46,7 +46,7 @@ class Block(Part):
     def __init__(self, name: str, blueprint: Blueprint, *, reads_memory: bool) -> None:
         super().__init__(name, blueprint)
         self.own = Attention(f"{name}.own", blueprint)
-        self.memory = Attention(f"{name}.memory", blueprint) if reads_memory else None
+        self.memory: Any = Attention(f"{name}.memory", blueprint) if reads_memory else None
         self.up = Linear(f"{name}.up", blueprint, blueprint.width, 4 * blueprint.width)
         self.down = Linear(f"{name}.down", blueprint, 4 * blueprint.width, blueprint.width)
 

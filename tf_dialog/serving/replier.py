@@ -99,10 +99,12 @@ class Replier:
         """What candidates are ranked by, each `[B, K]`."""
         tokens, lengths = found.tokens
         grouped = Replies(tf.reshape(tokens, [-1, count, tf.shape(tokens)[1]]), tf.reshape(lengths, [-1, count]))
+        real = tf.sequence_mask(lengths, tf.shape(tokens)[1], tf.float32)
         measures = {
             "consensus": lambda: consensus(grouped, tf.constant(self._bits)),
             "likelihood": lambda: found.log_probs / tf.cast(lengths, tf.float32),
             "discriminator": lambda: self.model.judge(found.context, found.tokens),
+            "information": lambda: tf.reduce_sum(tf.gather(self._bits, tokens) * real, 1) / tf.reduce_sum(real, 1),
             "length": lambda: tf.math.log(tf.cast(lengths, tf.float32)),
         }
         return {name: tf.reshape(measures[name](), [-1, count]) for name in names}
@@ -119,7 +121,8 @@ class Replier:
         last_turns = tf.gather(texts, last)
         noise = Noise(tf.strings.to_hash_bucket_fast(last_turns, 2**62))
         if turns_read == 1:
-            history, last = History(*take(history[:2], last), tf.ones_like(last)), tf.range(tf.size(last))
+            turns, lengths = take(history[:2], last)
+            history, last = History(turns, lengths, tf.ones_like(last)), tf.range(tf.size(last))
         return Reading(take(self.model.generator.encode(history, noise), last), recent, last_turns, noise.seeds)
 
     def _sample(self, contexts: tf.Tensor, options: Options, count: tf.Tensor) -> Candidates:

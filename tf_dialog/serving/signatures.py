@@ -1,7 +1,6 @@
 """The SavedModel's signatures. Every input and output has a row for each request, and rows never affect each other."""
 
 import dataclasses
-from collections.abc import Callable
 
 import tensorflow as tf
 
@@ -20,7 +19,7 @@ class Signatures:
     replier: Replier
     tuning: Tuning
 
-    def functions(self) -> dict[str, Callable]:
+    def functions(self) -> dict[str, tf.types.experimental.ConcreteFunction]:
         options = OPTION_SPECS._asdict()
         inputs = {
             "serving_default": {},

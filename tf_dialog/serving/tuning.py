@@ -13,7 +13,13 @@ from tf_dialog.serving.replier import OPTION_SPECS, TEXT, Options, Replier
 
 _DRAFTS_A_CALL = 256
 # The weights tried, for features scaled to equal spread among one context's candidates.
-_GRID = {"consensus": (1,), "likelihood": (0, -0.3, 0.3), "discriminator": (0, 0.2, 0.5), "length": (0, -0.3, 0.3)}
+_GRID = {
+    "consensus": (1,),
+    "likelihood": (0, -0.3, 0.3),
+    "discriminator": (0, 0.3),
+    "information": (0, 0.3, 0.6),
+    "length": (0, -0.3, 0.3),
+}
 
 
 class Exchanges(NamedTuple):
@@ -49,10 +55,8 @@ def tune(replier: Replier, exchanges: Exchanges) -> Tuning:
     if settings.candidates == 1:
         return Tuning(top_k, {"likelihood": 1.0})
 
-    count, names = (
-        settings.candidates,
-        [name for name in _GRID if name != "discriminator" or replier.model.discriminator],
-    )
+    count = settings.candidates
+    names = [name for name in _GRID if name != "discriminator" or replier.model.discriminator]
 
     @tf.function(input_signature=[TEXT, OPTION_SPECS], autograph=False)
     def candidates(contexts: tf.Tensor, options: Options) -> tuple[tf.Tensor, tf.Tensor]:
@@ -63,9 +67,8 @@ def tune(replier: Replier, exchanges: Exchanges) -> Tuning:
     grid = np.array(list(itertools.product(*(_GRID[name] for name in names)))) / (features.std(1).mean(0) + 1e-3)
     winners = np.einsum("bkf,gf->gbk", features, grid).argmax(2)
     picks = np.eye(count, dtype=np.float32)[winners].reshape(len(grid), -1)
-    figures = Tally([text.decode() for text in texts], *(np.repeat(np.array(x, object), count) for x in truth)).figures(
-        picks
-    )
+    references, queries = ([text for text in column for _ in range(count)] for column in truth)
+    figures = Tally([text.decode() for text in texts], references, queries).figures(picks)
     best = grid[_merit(figures).argmax()]
     return Tuning(top_k, {name: float(weight / best[0]) for name, weight in zip(names, best, strict=True) if weight})
 

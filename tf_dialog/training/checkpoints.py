@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tf_dialog.errors import UserError
-from tf_dialog.storage import replacing
+from tf_dialog.storage import PARTIAL, replacing
 
 
 class Checkpoint(NamedTuple):
@@ -33,6 +33,8 @@ class Checkpoints:
 
     def save(self, state: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
         self._directory.mkdir(exist_ok=True)
+        for leftover in self._directory.glob(f"*{PARTIAL}"):
+            leftover.unlink()
         with replacing(self._path(state["step"])) as draft, draft.open("wb") as file:
             np.savez(file, allow_pickle=False, state=np.array(json.dumps(state)), **arrays)
         now = {state["step"], state["best_step"]}

@@ -36,6 +36,9 @@ def train(flags: Mapping[str, Any]) -> Run:
 
 def _finish(run: Run, cluster: Any = None) -> None:
     print(run.data.describe(), flush=True)
+    corpus, most = run.data.corpus("train"), run.flags["max_turn_tokens"]
+    if (long := (corpus.turn_lengths[corpus.learned] > most + 1).mean()) > 0.2:
+        print(f"{long:.0%} of the replies are longer than --max_turn_tokens={most}; only their starts are learned.")
     start_tensorflow()
     import tensorflow as tf
 

@@ -42,7 +42,12 @@ class Schedule:
 
     def progress(self, state: State) -> float:
         """What schedules follow. With `--max_steps` it ignores the clock, so that a run can be repeated exactly."""
-        return state.step / self._steps if self._settings.max_steps else self.spent(state)
+        return state.step / self._steps if self._settings.max_steps else min(self.spent(state), 1)
+
+    def warmed_up(self, state: State) -> bool:
+        """Whether the next step lies past the stretch of likelihood alone."""
+        spent = self.spent(dataclasses.replace(state, step=state.step + 1))
+        return spent > self._settings.likelihood_share or self.finished(state)
 
     def finished(self, state: State) -> bool:
         return self.spent(state) >= 1 or 0 < self._settings.patience <= state.stale

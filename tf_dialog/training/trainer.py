@@ -67,8 +67,9 @@ class Trainer:
         started = time.monotonic() - state.seconds
         with _deferring_signals() as signals, contextlib.closing(monitor) if monitor else contextlib.nullcontext():
             while True:
-                finished = state.step > 0 and self.schedule.finished(state)
-                state.seconds, finished, stop = self.cluster.agree(state.seconds, finished, max(signals, default=0))
+                state.seconds, stale, stop = self.cluster.agree(state.seconds, state.stale, max(signals, default=0))
+                state.stale = int(stale)
+                finished = self.schedule.finished(state) and not self._warming_up
                 if finished or stop:
                     break
                 logs = self._step(batches)
@@ -98,14 +99,18 @@ class Trainer:
             "sample_length_ratio": timed["sampled"] / timed["tokens"] if timed.get("sampled") else None,
         }
 
+    @property
+    def _warming_up(self) -> bool:
+        """Whether the model's adversarial stretch is still to come."""
+        return bool(self.model.discriminator) and not self.state.adversarial
+
     def _step(self, batches: Iterator[Any]) -> dict[str, float]:
         state, model, started = self.state, self.model, time.perf_counter()
-        progress = self.schedule.progress(state)
-        if model.discriminator and not state.adversarial and progress >= self.settings.likelihood_share:
+        if self._warming_up and self.schedule.warmed_up(state):
             # The best checkpoint must have a trained discriminator, so earlier ones are out of the running.
             state.adversarial, state.best_step, state.stale, state.timed, self._calls = True, None, 0, {}, 0
         rate = self.run.flags["learning_rate"] * self.schedule.rate(state)
-        model.progress.assign(progress)
+        model.progress.assign(self.schedule.progress(state))
         for player in model.players.values():
             player.learning_rate.assign(rate)
 
