@@ -205,6 +205,10 @@ def test_concurrent_grpc_calls_get_the_replies_of_the_loaded_export(trained):
 def test_replies_are_natural_text_that_answers_the_context(trained):
     for state, noun in tiny.TOPICS.items():
         assert noun in trained.model.beam([f"I am {state}."])[0].text
+    canned = [f"You need the {noun}." for noun in tiny.TOPICS.values()]
+    scores, unprompted = trained.model.score([["I am cold."], []], canned)
+    assert max(scores, key=lambda score: score.relevance).text == "You need the blanket."
+    assert scores[0].relevance == pytest.approx(scores[0].log_prob - unprompted[0].log_prob, abs=1e-4)
     with pytest.raises(tf_dialog.UserError, match="keyword"):
         trained.model.generate(["Hi"], keyword="pizza")
 

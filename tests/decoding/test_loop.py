@@ -9,10 +9,10 @@ import pytest
 import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
-from tf_dialog.data.tokenizer import MASK
+from tf_dialog.data.tokenizer import MASK, Tokenizer, TokenizerSettings
 from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, Stepper, decode
-from tf_dialog.decoding.rules import Rules
+from tf_dialog.decoding.rules import Rules, loop_tokens
 from tf_dialog.decoding.sampler import Sampler
 from tf_dialog.layers.likeliest import likeliest
 from tf_dialog.layers.noise import Noise
@@ -109,6 +109,12 @@ def test_prefixes_of_uneven_length_are_forced_and_end_at_a_word_break():
 )
 def test_rules_steer_round_what_a_reply_may_not_be(script, recent, expected):
     assert write(script, Sampler(1), rules=Rules(PIECES), recent=recent)[0] == [expected]
+
+
+@pytest.mark.parametrize(("text", "tokens"), [("мы and you", 16), ("你 好 啊 ok", 3)])
+def test_a_phrase_of_letters_is_longer_than_one_of_chinese_characters(text, tokens):
+    tokenizer = Tokenizer.train([text], TokenizerSettings("character"))
+    assert loop_tokens(tokenizer, np.bincount(*tokenizer.encode([text]), minlength=tokenizer.size)) == tokens
 
 
 def test_a_banned_word_is_never_completed():

@@ -17,7 +17,7 @@ BATCHER = tiny.batcher()
 BATCH = next(BATCHER.epoch())
 QUERIES, REPLIES, DISTRACTORS = rows(BATCH.history), rows(BATCH.replies), rows(BATCH.distractors)
 TOKENS = sum(map(len, REPLIES))
-plain_model = functools.partial(tiny.model, copy=False)
+plain_model = functools.partial(tiny.model, copy=False, reward_baseline=False)
 
 
 def observe(model, chance=lambda lesson, encodings: ()):

@@ -49,13 +49,14 @@ def test_each_conversation_may_have_its_own_options(model):
 def test_large_calls_are_split_and_keep_their_order(model):
     results = model.beam([[str(row)] for row in range(70)])
     assert [own[0].text for own in results] == [f"new: {row}" for row in range(70)]
-    assert [own[1].text for own in results] == ["32"] * 64 + ["6"] * 6
+    most = 32 if isinstance(model, tf_dialog.Client) else 16  # A loaded export runs two halves side by side.
+    assert [own[1].text for own in results] == [str(most)] * 64 + ["6"] * 6
 
 
 def test_score(model):
-    assert model.score(["abc"], ["yes", "no"]) == [("yes", -3.0, 3, 0.5), ("no", -3.0, 2, 0.5)]
-    assert model.score([["a"], ["bb"]], ["no"]) == [[("no", -1.0, 2, 0.5)], [("no", -2.0, 2, 0.5)]]
-    assert model.score([["a"], ["bb"]], [[], ["no"]]) == [[], [("no", -2.0, 2, 0.5)]]
+    assert model.score(["abc"], ["yes", "no"]) == [("yes", -3.0, 3, -1.5, 0.5), ("no", -3.0, 2, -1.5, 0.5)]
+    assert model.score([["a"], ["bb"]], ["no"]) == [[("no", -1.0, 2, -0.5, 0.5)], [("no", -2.0, 2, -1.0, 0.5)]]
+    assert model.score([["a"], ["bb"]], [[], ["no"]]) == [[], [("no", -2.0, 2, -1.0, 0.5)]]
     assert model.score(["a"], []) == []
 
 
@@ -67,6 +68,7 @@ def test_predict_repeats_single_values(model):
     outputs = model.predict("score", context="abc", reply=["a", b"bb"])
     assert {name: column.tolist() for name, column in outputs.items()} == {
         "log_prob": [-3.0, -3.0],
+        "relevance": [-1.5, -1.5],
         "tokens": [1, 2],
         "discriminator": [0.5, 0.5],
     }
@@ -96,7 +98,7 @@ def test_bad_calls_say_what_is_wrong(model, call, message):
 
 def test_a_model_without_keywords_refuses_them(toys):
     with tf_dialog.load(toys / "9") as model:
-        assert model.score(["a"], ["no"]) == [("no", -1.0, 2, None)]
+        assert model.score(["a"], ["no"]) == [("no", -1.0, 2, -0.5, None)]
         with pytest.raises(UserError, match=r"cannot place the keyword 'tea'.*aboots_bf"):
             model.generate(["hi"], keyword="tea")
         with pytest.raises(UserError, match="cannot predict keywords"):

@@ -46,6 +46,7 @@ class Toy(tf.Module):
     @tf.function(input_signature=[TEXT, TEXT])
     def score(self, context, reply):
         outputs = {"log_prob": -tf.cast(tf.strings.length(context), tf.float32), "tokens": tf.strings.length(reply)}
+        outputs["relevance"] = outputs["log_prob"] / 2
         return outputs | ({"discriminator": tf.fill(tf.shape(reply), 0.5)} if self.places_keywords else {})
 
     @tf.function(input_signature=[TEXT])

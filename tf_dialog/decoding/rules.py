@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.tokenizer import CJK, EOS, MASK
+from tf_dialog.data.tokenizer import CJK, EOS, MASK, Tokenizer
 
 _BASE = 0x100000001B3
 _BANNED = -1000.0
@@ -25,15 +25,15 @@ class Trace(NamedTuple):
 
 
 class Rules:
-    def __init__(self, pieces: Sequence[str], banned_words: Sequence[str] = (), loop_tokens: int = 3) -> None:
-        """`pieces` is `Tokenizer.pieces()`. No run of `loop_tokens` tokens may occur twice in a reply."""
+    def __init__(self, pieces: Sequence[str], banned_words: Sequence[str] = (), loop: int = 3) -> None:
+        """`pieces` is `Tokenizer.pieces()`. No run of `loop` tokens may occur twice in a reply."""
         banned = [not piece or MASK in piece for piece in pieces]
         banned[EOS] = False
         self.offsets = np.where(banned, _BANNED, 0).astype(np.float32)  # [V] added to the logits
         # Appending a token turns a text's hash h into h * factor + term.
         hashes = [_hash(_letters(piece) if piece or i == EOS else chr(i)) for i, piece in enumerate(pieces)]
         self._factors, self._terms = np.array(hashes, np.uint64).view(np.int64).T
-        self._shift = 2 ** -(-64 // loop_tokens)  # Older tokens overflow out of a tail's 64 bits.
+        self._shift = 2 ** -(-64 // loop)  # Older tokens overflow out of a tail's 64 bits.
         phrases = [_hash(_letters(word))[1] for word in banned_words if _letters(word)]
         self._banned_phrases = np.sort(np.array(phrases, np.uint64).view(np.int64))
         # A phrase that starts inside a word starts from 1, not 0, and so matches nothing.
@@ -75,6 +75,12 @@ class Rules:
     def _append(self, trace: Trace, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         text = trace.text * tf.gather(self._factors, tokens) + tf.gather(self._terms, tokens)
         return text, trace.tail * self._shift + tf.cast(tokens, tf.int64)
+
+
+def loop_tokens(tokenizer: Tokenizer, counts: np.ndarray) -> int:
+    """How many tokens make a phrase: three, unless most tokens are single letters of an alphabet."""
+    letters = [piece.isalpha() and not re.match(f"[{CJK}\uac00-\ud7af]", piece) for piece in tokenizer.pieces()]
+    return 16 if tokenizer.kind == "character" and counts[letters].sum() > counts.sum() / 2 else 3
 
 
 def _letters(piece: str) -> str:

@@ -45,7 +45,7 @@ def answer(model: Model, examples: Sequence[Example], settings: EvaluationSettin
             model, "score", "Ranking", context=contexts[asked.repeat(_CHOICES)], reply=references[lineups.ravel()]
         )
         scores["likelihood"] = scores["log_prob"] / np.maximum(scores["tokens"], 1)
-        for judge in sorted(scores.keys() & {"likelihood", "discriminator"}, reverse=True):
+        for judge in sorted(scores.keys() & {"relevance", "likelihood", "discriminator"}, reverse=True):
             marks = scores[judge].reshape(lineups.shape)
             best = marks == marks.max(axis=1, keepdims=True)
             credit = dict(zip(asked.tolist(), (best[:, 0] / best.sum(axis=1)).tolist(), strict=True))

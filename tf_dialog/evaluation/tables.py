@@ -26,6 +26,7 @@ _INFORMATION = {
 _JUDGEMENT = {
     "perplexity": ("Perplexity a word", 1),
     "pick_by_likelihood": ("1 of 10, likelihood", 3),
+    "pick_by_relevance": ("1 of 10, relevance", 3),
     "pick_by_discriminator": ("1 of 10, discriminator", 3),
 }
 _PAIRED = {name: _OVERLAP[name] for name in ("bleu2", "rouge2", "dist2")} | {"entropy": _INFORMATION["entropy"]}

@@ -24,7 +24,7 @@ class ModelSettings(Settings):
     )
     max_turns: int = setting(8, "How many of the latest turns are read.", least=1, most=64)
     max_turn_tokens: int = setting(48, "How many tokens of a turn are read or learned.", least=2, most=512)
-    dropout: float = setting(0.1, "Share of units dropped in training.", least=0, most=0.9)
+    dropout: float = setting(0.2, "Share of units dropped in training.", least=0, most=0.9)
     softmax_samples: int = setting(1024, "Tokens that stand in for the vocabulary in a training step.", least=8)
 
     discrimination: str = setting("word", "aBoots: what the discriminator scores.", choices=("word", "utterance"))
@@ -36,7 +36,7 @@ class ModelSettings(Settings):
     alpha: float = setting(1.0, "aBoots: weight of drawn replies.", least=0, most=100)
     beta: float = setting(1.0, "aBoots: weight of true replies, and the discriminator's target.", least=0, most=1)
     tau: float = setting(1.0, "aBoots: temperature of drawn replies.", least=0.01, most=100)
-    reward_baseline: bool = setting(False, "aBoots: reward drawn replies for beating the batch's mean Q, not for Q.")
+    reward_baseline: bool = setting(True, "aBoots: reward drawn replies for beating the batch's mean Q, not for Q.")
     noise_level: str = setting("word", "hredGAN: how often noise is drawn.", choices=("word", "utterance"))
 
 

@@ -11,7 +11,7 @@ from tf_dialog.data.tokenizer import BLANK, SPACES, Tokenizer
 from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, take
 from tf_dialog.decoding.ranking import consensus
-from tf_dialog.decoding.rules import Rules
+from tf_dialog.decoding.rules import Rules, loop_tokens
 from tf_dialog.decoding.sampler import Sampler
 from tf_dialog.decoding.search import Search
 from tf_dialog.keywords.predictor import KeywordPredictor
@@ -77,10 +77,9 @@ class Replier:
         self.model, self.settings = model, settings
         self.tokenizer = GraphTokenizer(tokenizer)
         self.predictor = KeywordPredictor(keywords) if keywords else None
-        pieces, counts = tokenizer.pieces(), model.vocabulary.counts
+        counts = model.vocabulary.counts
         banned = [" ".join(word.split()) for word in settings.banned_words]
-        spelled_out = tokenizer.kind == "character" and pieces[counts.argmax()] == "▁"  # letters, not Chinese
-        self._rules = Rules(pieces, banned, loop_tokens=16 if spelled_out else 3)
+        self._rules = Rules(tokenizer.pieces(), banned, loop_tokens(tokenizer, counts))
         self._banned = "(?i)" + "|".join(map(_whole_word, banned)) if banned else ""
         self._bits = -np.log2((counts + 1) / (counts + 1).sum()).astype(np.float32)
         # Each is traced once, whatever the number of candidates.

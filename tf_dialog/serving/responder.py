@@ -32,6 +32,7 @@ class Score(NamedTuple):
     text: str
     log_prob: float
     tokens: int
+    relevance: float  # how much the conversation adds to `log_prob`: rank replies by this
     discriminator: float | None
 
 
@@ -113,7 +114,7 @@ class Responder(abc.ABC):
         rows = [context for context, own in zip(contexts, lists, strict=True) for _ in own]
         outputs = {name: column.tolist() for name, column in self.predict("score", context=rows, reply=texts).items()}
         judged = outputs.get("discriminator", [None] * len(texts))
-        scores = map(Score, texts, outputs["log_prob"], outputs["tokens"], judged)
+        scores = map(Score, texts, outputs["log_prob"], outputs["tokens"], outputs["relevance"], judged)
         return _like(turns, [[next(scores) for _ in own] for own in lists])
 
     def keywords(self, turns: Turns) -> Any:

@@ -4,6 +4,7 @@ import dataclasses
 
 import tensorflow as tf
 
+from tf_dialog.decoding.loop import take
 from tf_dialog.decoding.ranking import best_first
 from tf_dialog.layers.noise import Noise
 from tf_dialog.serving.replier import OPTION_SPECS, TEXT, Candidates, Options, Replier
@@ -56,9 +57,12 @@ class Signatures:
     def score(self, context: tf.Tensor, reply: tf.Tensor) -> Outputs:
         model, reading = self.replier.model, self.replier.read(context)
         replies, noise = self.replier.tokenizer.replies(reply, MOST_TOKENS), Noise(reading.seeds)
-        log_probs = model.log_probs(model.vary(reading.encodings, noise), replies, noise)
+        silence = take(self.replier.read(tf.constant([""])).encodings, tf.zeros_like(replies.lengths))
+        log_probs, unprompted = (
+            model.log_probs(model.vary(x, noise), replies, noise) for x in (reading.encodings, silence)
+        )
         judged = {"discriminator": model.judge(reading.encodings[0].context, replies)} if model.discriminator else {}
-        return {"log_prob": log_probs, "tokens": replies.lengths, **judged}
+        return {"log_prob": log_probs, "tokens": replies.lengths, "relevance": log_probs - unprompted, **judged}
 
     def keywords(self, context: tf.Tensor) -> Outputs:
         _, turns = self.replier.tokenizer.history(context, 1, 2 * self.replier.model.settings.max_turn_tokens)

@@ -17,9 +17,9 @@ class TrainingSettings(Settings):
     batch_size: int = setting(64, "Replies in a step, over all replicas.", least=1, most=65536)
     max_steps: int = setting(0, "Stop after this many steps. Schedules fit themselves to it if it is given.", least=0)
     max_minutes: float = setting(0.0, "Stop after this much training. 0: 30, unless --max_steps is given.", least=0)
-    max_epochs: int = setting(12, "Without --max_steps, small data stops after this many passes.", least=1)
+    max_epochs: int = setting(10, "Without --max_steps, small data stops after this many passes.", least=1)
     likelihood_share: float = setting(
-        0.8, "The part of an adversarial model's run that comes first and uses likelihood alone.", least=0, most=0.99
+        0.9, "The part of an adversarial model's run that comes first and uses likelihood alone.", least=0, most=0.99
     )
     schedule: str = setting(
         "linear",
