@@ -78,9 +78,18 @@ def decode(stepper: Stepper, request: Request) -> Drafts:
     reach, forbidden = (zeros + request.search.reach + request.spare)[:, None], request.forbidden if rules else ()
     fixed = _Fixed(tf.range(count), request.limits, reach, stepper.context, options, prefix or (), forbidden)
 
+    def settled(moving: _Moving) -> tf.Tensor:
+        """[n] A row that has finished stays in play as long as it has running rivals."""
+        done, group = moving.drafts.done, request.search.group
+        return (
+            done
+            if group == 1
+            else tf.gather(tf.reduce_all(tf.reshape(done, [-1, group]), 1), tf.range(tf.size(done)) // group)
+        )
+
     def run_until(quota: tf.Tensor, step: tf.Tensor, moving: _Moving, fixed: _Fixed) -> tuple[tf.Tensor, _Moving]:
         return _loop(
-            lambda _, moving: tf.reduce_sum(tf.cast(moving.drafts.done, tf.int32)) < quota,
+            lambda _, moving: tf.reduce_sum(tf.cast(settled(moving), tf.int32)) < quota,
             lambda step, moving: (step + 1, _advance(stepper, request, step, moving, fixed)),
             (step, moving),
         )
@@ -90,13 +99,13 @@ def decode(stepper: Stepper, request: Request) -> Drafts:
         results = tf.nest.map_structure(
             lambda whole, part: tf.tensor_scatter_nd_update(whole, fixed.rows[:, None], part), results, moving.drafts
         )
-        return step, *take((moving, fixed), tf.where(~moving.drafts.done)[:, 0]), results
+        return step, *take((moving, fixed), tf.where(~settled(moving))[:, 0]), results
 
-    if request.static or request.search.group > 1:
+    if request.static:
         drafts = run_until(count, tf.constant(0), moving, fixed)[1].drafts
     else:
-        running = lambda _, moving, *rest: tf.size(moving.token) > 0  # noqa: E731
-        drafts = _loop(running, run_and_drop, (tf.constant(0), moving, fixed, empty))[-1]
+        start = tf.constant(0), moving, fixed, empty
+        drafts = _loop(lambda _, moving, *rest: tf.size(moving.token) > 0, run_and_drop, start)[-1]
     drafts = tf.nest.map_structure(lambda x, like: tf.ensure_shape(x, like.shape), drafts, empty)
     return tf.nest.map_structure(tf.stop_gradient, drafts)
 
