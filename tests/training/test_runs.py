@@ -19,6 +19,7 @@ from tf_dialog.errors import UserError
 from tf_dialog.storage import locked
 from tf_dialog.training.cluster import Cluster
 from tf_dialog.training.run import GROUPS, Run
+from tf_dialog.training.served import Served
 from tf_dialog.training.trainer import Trainer
 from tf_dialog.training.weights import named_weights
 
@@ -165,6 +166,17 @@ def test_steps_that_are_not_finite_stop_training_with_advice(flags, tmp_path):
         with pytest.raises(UserError, match=r"last 20 steps were not finite.*lower --learning_rate"):
             trainer.train()
     assert (trainer.state.skipped, run.checkpoints.steps()) == (20, [])
+
+
+def test_the_adversarial_stretch_starts_from_the_best_weights(flags, tmp_path, monkeypatch):
+    perplexities = iter([5.0, 9.0, 9.0])
+    monkeypatch.setattr(Served, "validate", lambda *_: ({"perplexity": next(perplexities), "bleu2": 0, "dist2": 0}, []))
+    short = "--max_steps=41", "--likelihood_share=0.99", "--model=hredgan"
+    with claim(*flags, f"--run_dir={tmp_path}", *short) as run:
+        Trainer(run, Cluster()).train()
+    best, last = (np.load(tmp_path / f"checkpoints/step-{step}.npz")["embedding/table"] for step in (20, 41))
+    assert abs(best - last).max() < 1e-3
+    assert run.checkpoints.best().state["step"] == 41
 
 
 def test_init_from_takes_over_weights_and_tokenizer_whatever_the_layout(finished, tmp_path):

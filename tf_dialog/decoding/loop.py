@@ -81,11 +81,9 @@ def decode(stepper: Stepper, request: Request) -> Drafts:
     def settled(moving: _Moving) -> tf.Tensor:
         """[n] A row that has finished stays in play as long as it has running rivals."""
         done, group = moving.drafts.done, request.search.group
-        return (
-            done
-            if group == 1
-            else tf.gather(tf.reduce_all(tf.reshape(done, [-1, group]), 1), tf.range(tf.size(done)) // group)
-        )
+        if group == 1:
+            return done
+        return tf.gather(tf.reduce_all(tf.reshape(done, [-1, group]), 1), tf.range(tf.size(done)) // group)
 
     def run_until(quota: tf.Tensor, step: tf.Tensor, moving: _Moving, fixed: _Fixed) -> tuple[tf.Tensor, _Moving]:
         return _loop(

@@ -12,10 +12,8 @@ def consensus(candidates: Replies, token_weights: tf.Tensor) -> tf.Tensor:
 
     This is minimum Bayes risk: the reply that would overlap most with what the model thinks might be said.
     """
-    tokens, real = (
-        tf.cast(candidates.tokens, tf.int64),
-        tf.sequence_mask(candidates.lengths, tf.shape(candidates.tokens)[2]),
-    )
+    tokens = tf.cast(candidates.tokens, tf.int64)
+    real = tf.sequence_mask(candidates.lengths, tf.shape(tokens)[2])
     previous = tf.pad(tokens, [[0, 0], [0, 0], [1, 0]])[..., :-1]
     weights, previous_weights = (tf.where(real, tf.gather(token_weights, x), 0.0) for x in (tokens, previous))
     bigrams = previous * token_weights.shape[0] + tokens
@@ -27,10 +25,8 @@ def _agreement(grams: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     flat = tf.reshape(grams, [batch, count * width])
     columns = tf.searchsorted(tf.sort(flat), flat)  # the same for the same gram in one context
     cells = tf.reshape(columns, [-1, width]) + tf.range(batch * count)[:, None] * count * width
-    bags = tf.maximum(
-        tf.math.unsorted_segment_max(weights, tf.reshape(cells, tf.shape(grams)), tf.size(grams) * count), 0
-    )
-    bags = tf.reshape(bags, [batch, count, count * width])
+    bags = tf.math.unsorted_segment_max(weights, tf.reshape(cells, tf.shape(grams)), tf.size(grams) * count)
+    bags = tf.reshape(tf.maximum(bags, 0), [batch, count, count * width])
     shared, sizes = tf.matmul(bags, tf.sign(bags), transpose_b=True), tf.reduce_sum(bags, 2)
     scores = tf.math.divide_no_nan((1 + _RECALL**2) * shared, sizes[:, :, None] + _RECALL**2 * sizes[:, None])
     return tf.reduce_sum(scores * (1 - tf.eye(count)), 2) / tf.cast(tf.maximum(count - 1, 1), tf.float32)

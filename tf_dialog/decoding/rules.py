@@ -84,7 +84,7 @@ def loop_tokens(tokenizer: Tokenizer, counts: np.ndarray) -> int:
 
 
 def _letters(piece: str) -> str:
-    return "".join(c for c in re.sub("[▁ ]", "", piece.lower()) if not unicodedata.category(c).startswith("P"))
+    return "".join(c for c in re.sub(r"[▁\s]", "", piece.lower()) if not unicodedata.category(c).startswith("P"))
 
 
 def _hash(letters: str) -> tuple[int, int]:

@@ -97,9 +97,8 @@ def _backward(d_states: tf.Tensor, memory: list, u: tf.Tensor, sizes: tf.Tensor,
         t = steps.count - 1 - i
         if not rows:  # Sequences join as their last steps are reached.
             dh = tf.pad(dh, [[0, steps.size(t) - steps.size(tf.minimum(t + 1, steps.count - 1))], [0, 0]])
-        dxw, dhu, kept = _cell_gradient(
-            dh + steps.at(d_states, t), _Step(*(steps.recall(x, t) for x in cells)), u.dtype
-        )
+        step = _Step(*(steps.recall(x, t) for x in cells))
+        dxw, dhu, kept = _cell_gradient(dh + steps.at(d_states, t), step, u.dtype)
         return i + 1, kept + tf.cast(dhu @ u_transposed, tf.float32), dxws.write(t, dxw), dhus.write(t, dhu)
 
     last = tf.zeros([steps.size(steps.count - 1), u.shape[0]])
@@ -126,9 +125,11 @@ class GRU(Part):
         def scan(*inputs: tf.Tensor) -> tuple[tf.Tensor, Callable]:
             xw, h, u = map(tf.stop_gradient, inputs)  # or the tape would derive a gradient of its own as well
             states, memory = _forward(xw, h, u, *steps, True)
-            return states, lambda d: _backward(
-                tf.ensure_shape(tf.convert_to_tensor(d), states.shape), memory, u, *steps
-            )
+
+            def gradient(d_states: tf.Tensor) -> tuple:
+                return _backward(tf.ensure_shape(tf.convert_to_tensor(d_states), states.shape), memory, u, *steps)
+
+            return states, gradient
 
         return scan(*inputs)
 

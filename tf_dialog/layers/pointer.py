@@ -43,7 +43,6 @@ def copied_logits(
     """Logits [n, V] whose softmax is p. Only those of the turn's `tokens [n, S]` change."""
     log_probs, same = tf.nn.log_softmax(logits), tf.cast(tokens[:, :, None] == tokens[:, None], tf.float32)
     odds = attention - sentinel[:, None] + (tf.gather(offsets, tokens) if np.ndim(offsets) else 0)
-    mixed = tf.exp(tf.gather(log_probs, tokens, batch_dims=1)) + tf.reduce_sum(
-        same * tf.exp(tf.minimum(odds, 60))[:, None], 2
-    )
+    copied = tf.reduce_sum(same * tf.exp(tf.minimum(odds, 60))[:, None], 2)
+    mixed = tf.exp(tf.gather(log_probs, tokens, batch_dims=1)) + copied
     return replace_logits(log_probs, tokens, tf.math.log(mixed + _TINY))

@@ -40,9 +40,8 @@ class Preview(tf.Module):
         mean = fitted.mean(0)
         root = np.linalg.cholesky(np.cov(fitted.T) + 1e-6 * np.eye(width))
         whitened = kernel @ root.astype(np.float32)
-        directions = np.linalg.eigh(whitened.T @ (whitened * np.sqrt(counts[:, None] + 1, dtype=np.float32)))[1][
-            :, ::-1
-        ]
+        weighted = whitened * np.sqrt(counts[:, None] + 1, dtype=np.float32)
+        directions = np.linalg.eigh(whitened.T @ weighted).eigenvectors[:, ::-1]
         wanted = exact._top(kernel, bias, held_out)
         for rank in width // 8, width // 4:
             basis, table = np.linalg.solve(root.T, directions[:, :rank]), (whitened @ directions[:, :rank]).T

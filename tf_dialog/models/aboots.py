@@ -33,11 +33,10 @@ class ABoots(DialogueModel):
 
     @property
     def sampler(self) -> Sampler:
-        k, tau = self.settings.sampling_top_k, self.settings.tau
-        top_k, temperature = {"categorical": (k, tau), "uniform": (k, math.inf), "gaussian": (1, 1)}[
-            self.settings.sampling
-        ]
-        return Sampler(top_k, float(temperature), scored=False)
+        if self.settings.sampling == "gaussian":  # The noise has been fed in already.
+            return Sampler(1, scored=False)
+        temperature = math.inf if self.settings.sampling == "uniform" else float(self.settings.tau)
+        return Sampler(self.settings.sampling_top_k, temperature, scored=False)
 
     def losses(self, lesson: Lesson) -> Logs:
         settings, batch, noise = self.settings, lesson.batch, lesson.noise
@@ -46,12 +45,9 @@ class ABoots(DialogueModel):
         drawn = self.roll_out(encodings, lesson, self.sampler)
         retraced = self.generator.passes(encodings, drawn, noise)
 
-        gaussian = settings.sampling == "gaussian"
-        nudge = (
-            straight_through(retraced[0], drawn, self.embedding, settings.sampling_top_k, settings.tau)
-            if gaussian
-            else None
-        )
+        gaussian, nudge = settings.sampling == "gaussian", None
+        if gaussian:
+            nudge = straight_through(retraced[0], drawn, self.embedding, settings.sampling_top_k, settings.tau)
         sets = [batch.replies, argmax_replies(taught[0], batch.replies), batch.distractors, drawn]
         true, forced, distractor, sample = self.discriminator.judge(self.embedding, encodings[0].context, sets, nudge)
 
@@ -66,19 +62,18 @@ class ABoots(DialogueModel):
             cosine = tf.reduce_sum(tf.math.l2_normalize(sample.features, 1) * tf.math.l2_normalize(true.features, 1), 1)
             judged += sample.loss(tf.stop_gradient(tf.clip_by_value(cosine, 0, 1)))
 
+        units = batch.total_tokens if self.discriminator.each_word else batch.total_replies
         verdicts = {"true": true, "teacher_forced": forced, "distractor": distractor, "sample": sample}
         return {
             "generator_loss": settings.beta * lesson.nll(taught) + settings.alpha * bootstrapped / batch.total_tokens,
-            "discriminator_loss": judged
-            / (batch.total_tokens if self.discriminator.each_word else batch.total_replies),
+            "discriminator_loss": judged / units,
             "sample_length_ratio": tf.cast(tf.reduce_sum(drawn.lengths), tf.float32) / batch.total_tokens,
             **{f"score_of_{name}": tf.reduce_sum(v.scores) / batch.total_replies for name, v in verdicts.items()},
         }
 
     def _reinforce(self, run: Pass, q: tf.Tensor, lesson: Lesson) -> tf.Tensor:
         rewards = tf.gather_nd(q, tf.stack([run.layout.rows, run.positions], 1))
-        if self.settings.reward_baseline:
-            rewards -= tf.math.divide_no_nan(
-                tf.reduce_sum(rewards * run.layout.weights), tf.reduce_sum(run.layout.weights)
-            )
+        if self.settings.reward_baseline:  # Not in the paper, whose rewards are all positive.
+            real = run.layout.weights
+            rewards -= tf.math.divide_no_nan(tf.reduce_sum(rewards * real), tf.reduce_sum(real))
         return tf.reduce_sum(rewards * run.losses(lesson.candidates))

@@ -7,7 +7,8 @@ import tensorflow as tf
 from tf_dialog.decoding.loop import take
 from tf_dialog.decoding.ranking import best_first
 from tf_dialog.layers.noise import Noise
-from tf_dialog.serving.replier import OPTION_SPECS, TEXT, Candidates, Options, Replier
+from tf_dialog.serving.options import OPTION_SPECS, TEXT, Options
+from tf_dialog.serving.replier import Candidates, Replier
 from tf_dialog.serving.settings import MOST_TOKENS
 from tf_dialog.serving.tuning import Tuning
 
@@ -41,11 +42,8 @@ class Signatures:
         return {"reply": ranked["replies"][:, 0], "score": ranked["scores"][:, 0], "keyword": ranked["keywords"][:, 0]}
 
     def generate(self, context: tf.Tensor, **given: tf.Tensor) -> Outputs:
-        options, count, weights = (
-            Options.for_contexts(context, **given),
-            self.replier.settings.candidates,
-            self.tuning.weights,
-        )
+        count, weights = self.replier.settings.candidates, self.tuning.weights
+        options = Options.for_contexts(context, **given)
         options = options._replace(top_k=tf.where(options.top_k < 0, self.tuning.top_k, options.top_k))
         found = self.replier.sample(context, options, count)
         features = self.replier.features(found, count, list(weights))

@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.evaluation.metrics import Tally, measure
-from tf_dialog.serving.replier import OPTION_SPECS, TEXT, Options, Replier
+from tf_dialog.serving.options import OPTION_SPECS, TEXT, Options
+from tf_dialog.serving.replier import Replier
 
 _DRAFTS_A_CALL = 256
 # The weights tried, for features scaled to equal spread among one context's candidates.

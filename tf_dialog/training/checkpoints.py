@@ -56,9 +56,8 @@ class Checkpoints:
         latest = self.latest()
         if not latest:
             raise UserError(f"{self._directory.parent} has no checkpoint yet. Train it first.")
-        return (
-            latest.state["best_step"] not in (None, latest.state["step"]) and self._read(latest.state["best_step"])
-        ) or latest
+        best = latest.state["best_step"]
+        return latest if best in (None, latest.state["step"]) else self._read(best) or latest
 
     def _read(self, step: int) -> Checkpoint | None:
         try:

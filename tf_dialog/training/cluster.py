@@ -58,8 +58,5 @@ def _strategy() -> tf.distribute.Strategy:
             return tf.distribute.MultiWorkerMirroredStrategy()
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(f"TF_CONFIG does not describe a cluster and this worker's task in it: {error}") from None
-    return (
-        tf.distribute.MirroredStrategy()
-        if len(tf.config.get_visible_devices("GPU")) > 1
-        else tf.distribute.get_strategy()
-    )
+    several = len(tf.config.get_visible_devices("GPU")) > 1
+    return tf.distribute.MirroredStrategy() if several else tf.distribute.get_strategy()

@@ -79,7 +79,10 @@ class Trainer:
                     if state.step % self.settings.checkpoint_steps == 0:
                         self._validate_and_save(monitor)
             if monitor and state.validated_step != state.step:
-                self._validate_and_save(monitor) if finished else self._save()
+                if finished:
+                    self._validate_and_save(monitor)
+                else:
+                    self._save()
         if stop or signals:
             print(f"Stopped at step {state.step}, which is saved. The same command resumes.")
             raise SystemExit(128 + int(stop or signals[0]))
@@ -107,8 +110,7 @@ class Trainer:
     def _step(self, batches: Iterator[Any]) -> dict[str, float]:
         state, model, started = self.state, self.model, time.perf_counter()
         if self._warming_up and self.schedule.warmed_up(state):
-            # The best checkpoint must have a trained discriminator, so earlier ones are out of the running.
-            state.adversarial, state.best_step, state.stale, state.timed, self._calls = True, None, 0, {}, 0
+            self._begin_adversarial_stretch()
         rate = self.run.flags["learning_rate"] * self.schedule.rate(state)
         model.progress.assign(self.schedule.progress(state))
         for player in model.players.values():
@@ -126,6 +128,13 @@ class Trainer:
             state.timed = {name: state.timed.get(name, 0) + value for name, value in measured.items()}
             logs["tokens_per_s"] = tokens / seconds
         return logs | {"learning_rate": rate}
+
+    def _begin_adversarial_stretch(self) -> None:
+        """The best checkpoint must have a trained discriminator, so earlier ones are now out of the running."""
+        state = self.state
+        if state.stale:  # The generator has begun to overfit: go on from where it was best.
+            assign(named_weights(self.model), self.checkpoints.best().arrays)
+        state.adversarial, state.best_step, state.stale, state.timed, self._calls = True, None, 0, {}, 0
 
     def _was_skipped(self) -> bool:
         state, skipped = self.state, max(int(player.skipped.numpy()) for player in self.model.players.values())
@@ -158,15 +167,9 @@ class Trainer:
             if self.cluster.is_chief:
                 print(f"Resuming from step {self.state.step}.")
         elif self.settings.init_from:
-            source, weights = (
-                Run.open(Path(self.settings.init_from)).checkpoints.best().arrays,
-                named_weights(self.model),
-            )
-            shared = {
-                name: weight
-                for name, weight in weights.items()
-                if name in source and source[name].shape == weight.shape
-            }
+            source = Run.open(Path(self.settings.init_from)).checkpoints.best().arrays
+            weights = named_weights(self.model)
+            shared = {name: w for name, w in weights.items() if name in source and source[name].shape == w.shape}
             assign(shared, source)
             print(f"Starting with {len(shared)} of {len(weights)} weight arrays from {self.settings.init_from}.")
 
