@@ -43,7 +43,7 @@ class Preview(tf.Module):
         weighted = whitened * np.sqrt(counts[:, None] + 1, dtype=np.float32)
         directions = np.linalg.eigh(whitened.T @ weighted).eigenvectors[:, ::-1]
         wanted = exact._top(kernel, bias, held_out)
-        for rank in width // 8, width // 4:
+        for rank in width // 8, width // 4, 3 * width // 8:
             basis, table = np.linalg.solve(root.T, directions[:, :rank]), (whitened @ directions[:, :rank]).T
             preview = cls(table, bias + kernel @ mean - mean @ basis @ table, basis)
             found = preview._top(kernel, bias, held_out)

@@ -19,7 +19,7 @@ class DecodingSettings(Settings):
         20, "Draw from this many tokens. 0: the best of 1 to 20 by validation BLEU-2.", least=0, most=MOST_TOP_K
     )
     top_p: float = setting(1.0, "Draw from the likeliest tokens that add up to this probability.", least=0, most=1)
-    temperature: float = setting(1.0, "Below 1 is safer, above 1 bolder; 0 is greedy.", least=0, most=100)
+    temperature: float = setting(0.8, "Below 1 is safer, above 1 bolder; 0 is greedy.", least=0, most=100)
     max_tokens: int = setting(48, "The longest reply, unless a request says otherwise.", least=1, most=MOST_TOKENS)
     length_penalty: float = setting(1.0, "Beam search: 0 ranks by probability; more favours length.", least=0, most=10)
     banned_words: tuple[str, ...] = setting((), "Words or phrases, in any case, that no reply may hold.")

@@ -16,7 +16,7 @@ _DRAFTS_A_CALL = 256
 # The weights tried, for features scaled to equal spread among one context's candidates.
 _GRID = {
     "consensus": (1,),
-    "likelihood": (0, -0.3, 0.3),
+    "likelihood": (0, 0.3),
     "discriminator": (0, 0.3),
     "information": (0, 0.3, 0.6),
     "length": (0, -0.3, 0.3),
@@ -76,7 +76,7 @@ def tune(replier: Replier, exchanges: Exchanges) -> Tuning:
 
 def _merit(figures: dict[str, np.ndarray]) -> np.ndarray:
     """Relevance and diversity together: either alone is easy to win with bland or with random replies."""
-    return figures["bleu2"] * figures["dist2"]
+    return figures["bleu2"] * np.sqrt(figures["dist2"])
 
 
 def _in_parts(call: Callable, contexts: Sequence[str], size: int, options: dict[str, Any]) -> Any:
