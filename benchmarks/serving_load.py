@@ -103,21 +103,18 @@ def milliseconds(call: Callable[..., object], *arguments: Any, **options: Any) -
 
 
 def time_grpc(version_dir: Path, address: str, pairs: int) -> dict[str, Any]:
-    """Times each conversation through `Client` and through a bare session, back to back."""
+    """Times each conversation through `Client` and through a bare session."""
     with tf_dialog.Client(address) as client:
         from tf_dialog.serving.session import ExportSession
 
         session = ExportSession(version_dir)
         session.warm_up()
-        direct, remote = np.transpose(
-            [
-                (
-                    milliseconds(session.run, "serving_default", {"context": np.array([text], object)}),
-                    milliseconds(client.predict, "serving_default", context=text),
-                )
-                for text in map(context, range(pairs))
-            ]
-        )
+        direct, remote = np.zeros((2, pairs))
+        # In blocks: call by call, the two copies of the model would push each other out of the cache.
+        for block in np.array_split(np.arange(pairs), 10):
+            rows = [{"context": np.array([context(number)], object)} for number in block]
+            direct[block] = [milliseconds(session.run, "serving_default", row) for row in rows]
+            remote[block] = [milliseconds(client.predict, "serving_default", **row) for row in rows]
         session.close()
     times = {"session_ms": direct, "grpc_ms": remote, "grpc_adds_ms": remote - direct}
     return {name: round(np.median(values), 2) for name, values in times.items()}
