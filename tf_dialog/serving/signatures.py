@@ -72,6 +72,8 @@ class Signatures:
         texts, keywords, censored, scores = (tf.reshape(x, shape) for x in (*found[:3], scores))
         if shape[1] > 1:
             order, scores = best_first(texts, scores, censored)
-            texts, keywords = (tf.gather(x, order, batch_dims=1) for x in (texts, keywords))
+            texts, keywords, censored = (tf.gather(x, order, batch_dims=1) for x in (texts, keywords, censored))
+            # What is left of a censored reply may break any rule, so it is shown only if there is no whole one.
+            texts, keywords = (tf.where(censored, x[:, :1], x) for x in (texts, keywords))
         outputs = {"replies": texts, "scores": scores, "keywords": keywords}
         return {name: tf.ensure_shape(x, [None, shape[1]]) for name, x in outputs.items()}
