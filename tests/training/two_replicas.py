@@ -16,7 +16,7 @@ padded, results = sys.argv[1] == "padded", []
 for cluster in Cluster(), Cluster(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])):
     batcher = tiny.batcher(padded=padded)
     with cluster.strategy.scope():
-        model = tiny.model(sys.argv[2], sys.argv[1], layers=1, dropout=0.2, softmax_samples=100)
+        model = tiny.model(sys.argv[2], sys.argv[1], layers=1, dropout=0.2, softmax_samples=100, reward_baseline=False)
     start = np.concatenate([weight.numpy().ravel() for weight in model.trainable_weights])
     step, batches = cluster.compile(model.train_step, batcher.spec, xla=padded), cluster.batches(batcher, 0)
     for _ in range(2):
