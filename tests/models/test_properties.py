@@ -73,7 +73,7 @@ def test_the_padded_step_compiles_once_and_makes_the_packed_update(name):
 
 @pytest.mark.parametrize("sampling", ["categorical", "gaussian"])
 def test_each_loss_trains_its_own_weights(sampling):
-    model = tiny.model("aboots", layers=1, sampling=sampling, beta=0.0)  # Only drawn replies teach the generator.
+    model = tiny.model("aboots", layers=1, sampling=sampling, beta=0.0, copy=False)  # Only drawn replies teach it.
 
     def gradients(batch):
         with tf.GradientTape(persistent=True) as tape:
