@@ -14,7 +14,7 @@ from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, Stepper, decode
 from tf_dialog.decoding.rules import Rules, loop_tokens
 from tf_dialog.decoding.sampler import Sampler
-from tf_dialog.layers.likeliest import likeliest
+from tf_dialog.layers.likeliest import likeliest, softmax
 from tf_dialog.layers.noise import Noise
 
 LETTERS = "_?^$" + string.ascii_lowercase + "H!" + MASK  # padding, unknown, start, end
@@ -36,7 +36,8 @@ def write(script, search, rows=1, limit=8, seeds=None, rules=None, recent="", **
     if rules:
         options["forbidden"] = rules.forbid(*(x[None] for x in spell(recent + "$")))
     request = Request(search, noise, 8, limits, rules=rules, **options)
-    stepper = Stepper(lambda tokens, *_: (tf.gather(table + request.offsets, tokens), ()), (), ())
+    offsets = rules.offsets if rules else np.zeros(len(LETTERS), np.float32)
+    stepper = Stepper(lambda tokens, *_: (softmax(tf.gather(table + offsets, tokens), offsets), ()), (), ())
     drafts = tf.function(lambda: decode(stepper, request), autograph=False)()
     words = [
         "".join(LETTERS[i] for i in row[:n])

@@ -18,6 +18,10 @@ def cosine(a, b):
     return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
 
+def rms_norm(x):
+    return x / np.sqrt(np.mean(x**2, -1, keepdims=True) + 1e-6)
+
+
 def l2_pool(states):
     return np.sqrt(np.mean(states**2, 0))
 
@@ -25,7 +29,8 @@ def l2_pool(states):
 class Reference:
     def __init__(self, model):
         self.w = {weight.path: weight.numpy().astype(float) for weight in model.trainable_weights}
-        self.settings = model.settings
+        self.settings, counts = model.settings, model.vocabulary.counts + 1
+        self.rarity = np.log(counts.sum() / counts)
 
     def embed(self, tokens, table="embedding"):
         return self.w[f"{table}/table"][tokens]
@@ -55,8 +60,13 @@ class Reference:
         memories = [self.stack("encoder.words", self.embed(turn)) for turn in turns]
         for length in history.dialogue_lengths:
             own = memories[len(encoded) : len(encoded) + length]
-            encoded += zip(self.stack("encoder.turns", [l2_pool(memory) for memory in own]), own, strict=True)
-        return [(*pair, turn) for pair, turn in zip(encoded, turns, strict=True)]
+            said = turns[len(encoded) : len(encoded) + length]
+            for i, context in enumerate(self.stack("encoder.turns", [l2_pool(memory) for memory in own])):
+                ages = self.w["encoder/ages"] if self.settings.recall else np.zeros(4)
+                seen = -len(said[i]) - self.settings.recall
+                memory = np.concatenate([own[j] + ages[min(i - j, 3)] for j in range(i + 1)])
+                encoded.append((context, memory[seen:], np.concatenate(said[: i + 1])[seen:]))
+        return encoded
 
     def encode_turn(self, name, embedded):
         memory = self.stack(f"{name}.words", embedded)
@@ -76,7 +86,7 @@ class Reference:
             for i in range(1, len(states)):
                 x = states[i] = self.cell(f"{name}.gru{i}", x, states[i])
             if self.settings.residual:
-                x = sum(states) / np.sqrt(np.mean(sum(states) ** 2) + 1e-6)
+                x = rms_norm(sum(states))
             kernel = self.w[f"{table}/table" if self.settings.tied else f"{name}.output/token_kernel"]
             result.append(log_softmax(kernel @ x + self.w[f"{name}.output/token_bias"]))
             if self.settings.copy:
@@ -94,3 +104,18 @@ class Reference:
         states = self.stack("discriminator", self.embed(reply), context)
         states = states if "discriminator.back0/recurrent" in self.w else states[-1:]
         return self.linear("discriminator.head", states)[:, 0], states.mean(0)
+
+    def match(self, encoding, reply):
+        context, memory, tokens = encoding
+
+        def topic(tokens):
+            return rms_norm(self.rarity[tokens] ** 2 @ self.embed(tokens))
+
+        seen = np.concatenate([rms_norm(context), rms_norm(memory.sum(0)), topic(tokens)])
+        hidden = np.maximum(self.linear("discriminator.matcher.hidden", seen), 0)
+        *query, trust = self.linear("discriminator.matcher.query", hidden)
+        total = 0
+        for token in reply:
+            *features, doubt = self.linear("discriminator.matcher.words", rms_norm(self.embed(token)))
+            total += np.tanh(features) @ query / 16 + (token in tokens) * (self.rarity[token] / 2 - 1.5 + doubt / 4)
+        return (1 + trust) * cosine(topic(tokens), topic(reply)) + total / len(reply) ** 0.5

@@ -12,7 +12,7 @@ GRADIENTS = RANDOM.normal(size=(3, 4, 2)).astype(np.float32)
 
 def descend(rule, name, gradients, clip_norm=100.0):
     variable = keras.Variable(np.zeros((4, 2), np.float32), name=name)
-    optimizer = Descent(OptimizerSettings(rule, 0.002, clip_norm))
+    optimizer = Descent(OptimizerSettings(rule, 0.002, clip_norm, weight_decay=10))
     optimizer.build([variable])
     for gradient in gradients:
         optimizer.apply([gradient], [variable])
@@ -26,7 +26,7 @@ def test_updates_follow_their_equations(rule, name):
     for t, g in enumerate(GRADIENTS, 1):
         if rule == "adam":
             mean, square = 0.9 * mean + 0.1 * g, 0.98 * square + 0.02 * g**2
-            g = mean / (1 - 0.9**t) / np.sqrt(square / (1 - 0.98**t))
+            g = mean / (1 - 0.9**t) / np.sqrt(square / (1 - 0.98**t)) + 10 * expected
         elif rule == "rmsprop":  # seq2BF's embeddings: SGD at the rate over sqrt(epsilon)
             square = 0.99 * square + 0.01 * g**2
             g = g / np.sqrt(1e-8 + (0 if name == "table" else square))

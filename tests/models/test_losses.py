@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tiny
-from reference import Reference, cosine, cross_entropy, l2_pool, rows
+from reference import Reference, cosine, cross_entropy, l2_pool, rms_norm, rows
 from scipy.special import expit, log_softmax, softmax
 
 from tf_dialog.data.batches import History, Replies
@@ -17,7 +17,7 @@ BATCHER = tiny.batcher()
 BATCH = next(BATCHER.epoch())
 QUERIES, REPLIES, DISTRACTORS = rows(BATCH.history), rows(BATCH.replies), rows(BATCH.distractors)
 TOKENS = sum(map(len, REPLIES))
-plain_model = functools.partial(tiny.model, copy=False, reward_baseline=False)
+plain_model = functools.partial(tiny.model, copy=False, recall=0, reward_baseline=False, matching=False)
 
 
 def observe(model, chance=lambda lesson, encodings: ()):
@@ -37,7 +37,9 @@ def close(value):
     return pytest.approx(value, rel=1e-4)
 
 
-@pytest.mark.parametrize("settings", [{"copy": True}, {"attention": False, "tied": False, "residual": False}])
+@pytest.mark.parametrize(
+    "settings", [{"copy": True}, {"copy": True, "recall": 9}, {"attention": False, "tied": False, "residual": False}]
+)
 def test_hred(settings):
     model = plain_model("hred", **settings)
     net = Reference(model)
@@ -84,6 +86,25 @@ def test_a_reward_baseline_centres_q():
     q = np.concatenate([expit(net.discriminate(encoding[0], sample)[0]) for encoding, sample in pairs])
     nll = np.concatenate([net.nll(*pair) for pair in pairs])
     assert logs["generator_loss"] == pytest.approx((q - q.mean()) @ nll / TOKENS, abs=1e-5)
+
+
+def test_the_matcher_tells_true_replies_from_the_pool_and_scales_the_reward():
+    model = plain_model("aboots", beta=0.0, matching=True, recall=5)
+
+    def chance(lesson, encodings):
+        drawn, judged = model.roll_out(encodings, lesson, model.sampler), lesson.batch.replies
+        return drawn, model.likelihood_losses(lesson)["discriminator_loss"], model.judge(encodings[0], judged)
+
+    (logs, _, (drawn, matching_loss, scores)), net = observe(model, chance), Reference(model)
+    encodings, pool, rewarded, contrasted = net.encode_dialogues(BATCH.history), rows(BATCH.pool), 0, 0
+    own = np.array(list(map(net.match, encodings, REPLIES)))
+    for encoding, sample in zip(encodings, rows(drawn), strict=True):
+        q = expit(net.discriminate(encoding[0], sample)[0]) * expit(net.match(encoding, sample))
+        rewarded += q @ net.nll(encoding, sample)
+        contrasted += cross_entropy(np.array([net.match(encoding, y) for y in pool]) - np.log(len(pool)), 0)
+    assert scores == close(expit(own))
+    assert matching_loss == close((contrasted + cross_entropy(own - np.log(len(pool)), 1)) / len(REPLIES))
+    assert logs["generator_loss"] == close(rewarded / TOKENS)
 
 
 def backward_half(reply, split):
@@ -204,9 +225,6 @@ def test_transformer():
     model = plain_model("transformer", layers=1)
     net, expected, row = Reference(model), 0, 0
 
-    def norm(x):
-        return x / np.sqrt(np.mean(x**2, -1, keepdims=True) + 1e-6)
-
     def place(tokens):
         angles = np.arange(len(tokens))[:, None] / 10000 ** (np.arange(0, 8, 2) / 8)
         return net.embed(tokens) * 8**0.5 + np.stack([np.sin(angles), np.cos(angles)], 2).reshape(-1, 8)
@@ -225,17 +243,17 @@ def test_transformer():
         )
 
     def feed(name, x):
-        return x + net.linear(f"{name}.down", np.maximum(net.linear(f"{name}.up", norm(x)), 0))
+        return x + net.linear(f"{name}.down", np.maximum(net.linear(f"{name}.up", rms_norm(x)), 0))
 
     for length in BATCH.history.dialogue_lengths:
         joined = []
         for query, reply in zip(QUERIES[row : row + length], REPLIES[row : row + length], strict=True):
             joined += query
             x = place(joined[::-1][:12])
-            memory = norm(feed("encoder.0", x + attend("encoder.0.own", norm(x), norm(x))))
+            memory = rms_norm(feed("encoder.0", x + attend("encoder.0.own", rms_norm(x), rms_norm(x))))
             y = place([BOS, *reply[:-1]])
-            y = y + attend("forward.0.own", norm(y), norm(y), np.triu(np.full((len(y),) * 2, -np.inf), 1))
-            y = norm(feed("forward.0", y + attend("forward.0.memory", norm(y), memory)))
+            y = y + attend("forward.0.own", rms_norm(y), rms_norm(y), np.triu(np.full((len(y),) * 2, -np.inf), 1))
+            y = rms_norm(feed("forward.0", y + attend("forward.0.memory", rms_norm(y), memory)))
             logits = y @ net.w["embedding/table"].T + net.w["forward.output/token_bias"]
             expected -= log_softmax(logits, 1)[range(len(reply)), reply].sum()
         row += length

@@ -18,7 +18,7 @@ from tf_dialog import cli
 from tf_dialog.errors import UserError
 from tf_dialog.storage import locked
 from tf_dialog.training.cluster import Cluster
-from tf_dialog.training.run import GROUPS, Run
+from tf_dialog.training.run import FORMAT, GROUPS, Run
 from tf_dialog.training.served import Served
 from tf_dialog.training.trainer import Trainer
 from tf_dialog.training.weights import named_weights
@@ -155,7 +155,7 @@ def test_a_second_trainer_and_a_folder_of_other_files_are_refused(flags, tmp_pat
 
 
 def test_a_run_from_a_newer_release_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "run.json").write_text(json.dumps({"format": FORMAT + 1}))
     assert "newer tf_dialog" in tiny.run("export", f"--run_dir={tmp_path}").stderr
 
 

@@ -9,6 +9,8 @@ import tensorflow as tf
 
 from tf_dialog.data.corpus import Corpus
 
+POOL_SIZE = 32
+
 
 class History(NamedTuple):
     """The turns that are answered, dialogue after dialogue. Each is encoded once."""
@@ -29,6 +31,7 @@ class Batch(NamedTuple):
     history: History
     replies: Replies
     distractors: Replies  # true replies from other dialogues
+    pool: Replies  # [POOL_SIZE, T] true replies from anywhere, the same for every replica
     seeds: tf.Tensor  # [R] all that is random about a row comes from its seed
     total_tokens: tf.Tensor  # [] in the replies of all replicas; losses are divided by this or by
     total_replies: tf.Tensor  # [] this, so that they add up across replicas
@@ -75,7 +78,9 @@ class Batcher:
         rows = self._size if self._padded else None
         tokens, lengths = tf.TensorSpec([rows, self._width], tf.int32), tf.TensorSpec([rows], tf.int32)
         replies, total = Replies(tokens, lengths), tf.TensorSpec([], tf.float32)
-        return Batch(History(tokens, lengths, lengths), replies, replies, tf.TensorSpec([rows], tf.int64), total, total)
+        pool = Replies(tf.TensorSpec([POOL_SIZE, self._width], tf.int32), tf.TensorSpec([POOL_SIZE], tf.int32))
+        seeds = tf.TensorSpec([rows], tf.int64)
+        return Batch(History(tokens, lengths, lengths), replies, replies, pool, seeds, total, total)
 
     def _plan(self, epoch: int) -> Iterator[np.ndarray]:
         order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._counts))
@@ -99,10 +104,12 @@ class Batcher:
 
         sizes = self._counts[windows][shard::shards].astype(np.int32)
         queries, lengths = map(share, self._read(turns - 1, np.ones_like(learned), latest=True))
+        pool = np.random.default_rng([self._seed, 2, step]).choice(self._targets, POOL_SIZE)
         return Batch(
             History(queries, lengths, _pad(sizes, self._size if self._padded else max(1, len(sizes)))),
             Replies(*map(share, replies)),
             Replies(*map(share, self._read(self._elsewhere(turns, random), learned))),
+            Replies(*self._read(pool, np.ones(POOL_SIZE, bool))),
             share(random.integers(2**62, size=len(turns))),
             np.float32(replies[1].sum()),
             np.float32(learned.sum()),

@@ -11,15 +11,15 @@ from tf_dialog.data.batches import Replies
 from tf_dialog.data.tokenizer import BOS, EOS, PAD
 from tf_dialog.decoding.rules import Rules
 from tf_dialog.decoding.search import Drafts, Search, Shortlist
-from tf_dialog.layers.likeliest import likeliest
+from tf_dialog.layers.likeliest import Distribution, Question
 from tf_dialog.layers.noise import Noise
 
 
 class Stepper(NamedTuple):
     """A decoder, one token at a time. Every tensor in `state` and `context` has a row for each draft."""
 
-    advance: Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]  # tokens, step, state, context
-    state: Any  # what `advance` returns anew, beside the logits [n, V]
+    advance: Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[Distribution, Any]]  # tokens, step, state, context
+    state: Any  # what `advance` returns anew, beside the next token's distribution
     context: Any  # what it only reads
 
 
@@ -39,11 +39,6 @@ class Request:
     def spare(self) -> int:
         """How much longer shortlists are than the search needs, so that tokens can be struck out."""
         return 0 if self.rules is None and self.breaks is None else 8
-
-    @property
-    def offsets(self) -> np.ndarray | float:
-        """What the stepper adds to its logits."""
-        return self.rules.offsets if self.rules else 0.0
 
 
 class _Moving(NamedTuple):
@@ -114,9 +109,9 @@ def take(nest: Any, rows: tf.Tensor) -> Any:
 
 
 def _advance(stepper: Stepper, request: Request, step: tf.Tensor, moving: _Moving, fixed: _Fixed) -> _Moving:
-    logits, state = stepper.advance(moving.token, step, moving.state, fixed.context)
+    distribution, state = stepper.advance(moving.token, step, moving.state, fixed.context)
     last = fixed.limits <= step + 1
-    shortlist = _shortlist(request, logits, step, last, moving, fixed)
+    shortlist = _shortlist(request, distribution, step, last, moving, fixed)
     token, gain, parents = request.search.choose(shortlist, moving.drafts, step, fixed.options)
     kept = moving.drafts, state, moving.trace
     (tokens, lengths, log_probs, done), state, trace = kept if parents is None else take(kept, parents)
@@ -131,11 +126,12 @@ def _advance(stepper: Stepper, request: Request, step: tf.Tensor, moving: _Movin
 
 
 def _shortlist(
-    request: Request, logits: tf.Tensor, step: tf.Tensor, last: tf.Tensor, moving: _Moving, fixed: _Fixed
+    request: Request, distribution: Distribution, step: tf.Tensor, last: tf.Tensor, moving: _Moving, fixed: _Fixed
 ) -> Shortlist:
     """Rules look only at the likeliest tokens, so their cost does not grow with the vocabulary."""
-    logits = tf.nn.log_softmax(logits) if request.search.scored else logits
-    log_probs, tokens = likeliest(logits, tf.reduce_max(request.search.reach) + request.spare)
+    forced = tf.gather(fixed.prefix.tokens, [step], axis=1) if request.prefix else None
+    k = request.search.reach + request.spare if isinstance(request.search.reach, int) else tf.reduce_max(fixed.reach)
+    log_probs, tokens, forced_log_probs = distribution(Question(k, fixed.reach, forced, request.search.scored))
     places = tf.range(tf.shape(tokens)[1])
     allowed = places < fixed.reach  # A row sees as far as it would if it were alone.
     if request.rules:
@@ -145,10 +141,7 @@ def _shortlist(
         lengths = fixed.prefix.lengths[:, None]
         if request.breaks is not None:
             allowed &= tf.gather(request.breaks, tokens) | (lengths != step) | (step == 0)
-        forcing, forced = step < lengths, tf.gather(fixed.prefix.tokens, [step], axis=1)
-        forced_log_probs = tf.gather(logits, forced, batch_dims=1)
-        if request.rules:
-            forced_log_probs -= tf.gather(request.rules.offsets, forced)
+        forcing = step < lengths
         tokens, log_probs = tf.where(forcing, forced, tokens), tf.where(forcing, forced_log_probs, log_probs)
         allowed = tf.where(forcing, places == 0, allowed)
     if request.rules or request.prefix:

@@ -37,6 +37,10 @@ class Layout(abc.ABC):
         """[R, T, ...] -> [N, ...]"""
         return tf.gather_nd(padded, tf.stack([self.rows, self.steps], 1))
 
+    def at(self, flat: tf.Tensor, rows: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:
+        """What `flat [N, ...]` holds at these steps of these sequences."""
+        return tf.gather(flat, tf.gather(self.starts, steps) + tf.gather(self.ranks, rows))
+
     def unpack(self, flat: tf.Tensor) -> tf.Tensor:
         """[N, ...] -> [R, T, ...]. Past its end, a sequence repeats its last value."""
         steps = tf.minimum(tf.range(self.width), self._last_steps[:, None])
@@ -44,8 +48,7 @@ class Layout(abc.ABC):
 
     def reverse(self, flat: tf.Tensor) -> tf.Tensor:
         """Turns each sequence round."""
-        steps = tf.maximum(self._slot_lengths - 1 - self.steps, 0)
-        return tf.gather(flat, tf.gather(self.starts, steps) + tf.gather(self.ranks, self.rows))
+        return self.at(flat, self.rows, tf.maximum(self._slot_lengths - 1 - self.steps, 0))
 
     def last(self, flat: tf.Tensor) -> tf.Tensor:
         """[N, ...] -> [R, ...]"""

@@ -1,26 +1,56 @@
-"""The k highest logits of each row, exactly, without sorting through most of them."""
+"""What decoding needs of the next token's distribution: its likeliest tokens, found without sorting the others."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
 import tensorflow as tf
 
 _FEWEST_TOKENS = 2000  # Below this, `top_k` alone is as quick.
 _USUAL_K = 32
 
 
-def likeliest(logits: tf.Tensor, k: int | tf.Tensor, *, ordered: bool = True) -> tuple[tf.Tensor, tf.Tensor]:
+class Question(NamedTuple):
+    k: int | tf.Tensor  # how many tokens to list
+    reach: tf.Tensor  # [n, 1] how many of them each row will look at
+    named: tf.Tensor | None  # [n, m] tokens whose log-probabilities are wanted too, banned or not
+    scored: bool  # If not, each row's log-probabilities may be off by a constant.
+
+
+class Answer(NamedTuple):
+    log_probs: tf.Tensor  # [n, k] highest first
+    tokens: tf.Tensor  # [n, k]
+    named: tf.Tensor | None  # [n, m]
+
+
+Distribution = Callable[[Question], Answer]
+
+
+def softmax(logits: tf.Tensor, offsets: np.ndarray) -> Distribution:
+    """Of `logits [n, V]`, to which the `offsets [V]` that ban tokens have been added."""
+
+    def answer(question: Question) -> Answer:
+        log_probs, named = tf.nn.log_softmax(logits) if question.scored else logits, question.named
+        if named is not None:
+            named = tf.gather(log_probs, named, batch_dims=1) - tf.gather(offsets, named)
+        return Answer(*likeliest(log_probs, question.k), named)
+
+    return answer
+
+
+def padding(size: int) -> int:
+    """How many columns to add to `size`, so that `likeliest` can cut them into blocks."""
+    return 0 if size < _FEWEST_TOKENS else -size % 16
+
+
+def likeliest(logits: tf.Tensor, k: int | tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """[n, V] -> values and tokens, each [n, k]. They lie in the k blocks with the highest maxima."""
     size = logits.shape[1]
     lengths = [length for length in range(8, 129) if size % length == 0]
     if not lengths or size < _FEWEST_TOKENS:
-        return tuple(tf.math.top_k(logits, tf.minimum(k, size), ordered))
+        return tuple(tf.math.top_k(logits, tf.minimum(k, size)))
     length = min(lengths, key=lambda length: size / length + _USUAL_K * length)  # what the two searches look at
     blocks = tf.reshape(logits, [-1, size // length, length])
     best = tf.math.top_k(tf.reduce_max(blocks, 2), tf.minimum(k, size // length), False).indices
-    within = tf.reshape(tf.gather(blocks, best, batch_dims=1), [tf.shape(logits)[0], -1])
-    values, places = tf.math.top_k(within, k, ordered)
+    values, places = tf.math.top_k(tf.reshape(tf.gather(blocks, best, batch_dims=1), [tf.shape(logits)[0], -1]), k)
     return values, tf.gather(best, places // length, batch_dims=1) * length + places % length
-
-
-def replace_logits(logits: tf.Tensor, tokens: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-    """`logits [n, V]` with `values` at `tokens`, each [n, k]."""
-    rows = tf.broadcast_to(tf.range(tf.shape(tokens)[0])[:, None], tf.shape(tokens))
-    return tf.tensor_scatter_nd_update(logits, tf.stack([rows, tokens], 2), values)

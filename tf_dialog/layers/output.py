@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tf_dialog.layers.likeliest import Distribution, softmax
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.part import Blueprint, Part
 from tf_dialog.layers.preview import Preview
@@ -49,11 +50,12 @@ class Output(Part):
         self.bias.assign(prior)
         self.preview: Preview | None = None
 
-    def bind_for_search(self, offsets: np.ndarray | float) -> Callable[[tf.Tensor], tf.Tensor]:
-        """As `bind`, but only the highest logits need be exact."""
-        if self.preview is None:
-            return self.bind(offsets)
-        return self.preview.bind(self.low(self.kernel), self.low(self.bias), offsets)
+    def bind_for_search(self, offsets: np.ndarray) -> Callable[[tf.Tensor], Distribution]:
+        """states [N, H] -> the next token's distribution, with `offsets [V]` added to its logits."""
+        if self.preview is not None:
+            return self.preview.bind(self.low(self.kernel), self.low(self.bias), offsets)
+        logits = self.bind(offsets)
+        return lambda states: softmax(logits(states), offsets)
 
     def bind(self, offsets: np.ndarray | float = 0.0) -> Callable[[tf.Tensor], tf.Tensor]:
         """states [N, H] -> logits [N, V], with the weights read and cast once."""
@@ -68,19 +70,21 @@ class Output(Part):
     def losses(self, states: tf.Tensor, labels: tf.Tensor, candidates: Candidates | None = None) -> tf.Tensor:
         """-log p(label) for each state: by the full softmax, or estimated from `candidates`."""
         if candidates is None:
-            return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, self.bind()(states))
+            logits = self.bind()(states)
+            return _log_total(logits) - tf.gather(logits, labels, batch_dims=1)
         tokens, chances = candidates
-        sampled = tf.nn.sampled_softmax_loss(
-            self.kernel.value,
-            self.bias.value,
-            labels[:, None],
-            states,
-            num_sampled=tokens.shape[0],
-            num_classes=self.size,
-            sampled_values=(tokens, tf.ones_like(labels[:, None], tf.float32), chances),
-            remove_accidental_hits=False,
-        )
-        # A label that is also a candidate was counted 1 / chance times too often. TensorFlow's own removal of such
-        # hits does not compile, so take them out of the sum: log(exp(sampled) - excess).
-        excess = tf.gather(tf.scatter_nd(tokens[:, None], 1 / chances, [self.size]), labels)
-        return sampled + tf.math.log(tf.maximum(1 - excess * tf.exp(-sampled), 1 / (1 + excess)))
+        rows, bias = self.low(tf.gather(self.kernel.value, tokens)), tf.gather(self.bias.value, tokens)
+        rivals = tf.cast(self.low(states) @ tf.transpose(rows), tf.float32)
+        rivals = tf.nn.bias_add(rivals, bias - tf.math.log(chances))
+        # A label that is also a candidate is no rival of its own.
+        columns = tf.gather(tf.scatter_nd(tokens[:, None], tf.range(tf.size(tokens)) + 1, [self.size]), labels) - 1
+        places = tf.stack([tf.range(tf.size(labels)), tf.maximum(columns, 0)], 1)
+        rivals = tf.tensor_scatter_nd_add(rivals, places, tf.where(columns < 0, 0.0, -1e9))
+        return tf.nn.softplus(_log_total(rivals) - self.logits_of(states, labels[:, None])[:, 0])
+
+
+@tf.custom_gradient
+def _log_total(logits: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+    """log sum exp of each row. TensorFlow's softmax is ten times as quick as its cross-entropies."""
+    chances = tf.nn.softmax(logits)
+    return tf.reduce_max(logits, 1) - tf.math.log(tf.reduce_max(chances, 1)), lambda d: chances * d[:, None]

@@ -1,14 +1,15 @@
-"""Copying from the last turn, as a pointer with a sentinel (Merity et al. 2016):
+"""Copying from the memory, as a pointer with a sentinel (Merity et al. 2016):
 
-p(token) = p(sentinel) * softmax(logits)[token] + the attention on that token's places in the turn
+p(token) = p(sentinel) * softmax(logits)[token] + the attention on that token's places in the memory
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.layers.likeliest import replace_logits
+from tf_dialog.layers.likeliest import Answer, Distribution, Question
 from tf_dialog.layers.part import Blueprint, Linear, Part
 
 _TINY = 1e-30
@@ -33,16 +34,47 @@ class Pointer(Part):
 
 
 def copied_losses(losses: tf.Tensor, hits: tf.Tensor, attention: tf.Tensor, sentinel: tf.Tensor) -> tf.Tensor:
-    """-log p(label), from the softmax's `losses [N]`. `hits [N, S]` marks the label's places in the turn."""
+    """-log p(label), from the softmax's `losses [N]`. `hits [N, S]` marks the label's places in the memory."""
     return -tf.reduce_logsumexp(tf.concat([tf.where(hits, attention, -1e9), (sentinel - losses)[:, None]], 1), 1)
 
 
-def copied_logits(
-    logits: tf.Tensor, tokens: tf.Tensor, attention: tf.Tensor, sentinel: tf.Tensor, offsets: np.ndarray | float
-) -> tf.Tensor:
-    """Logits [n, V] whose softmax is p. Only those of the turn's `tokens [n, S]` change."""
-    log_probs, same = tf.nn.log_softmax(logits), tf.cast(tokens[:, :, None] == tokens[:, None], tf.float32)
-    odds = attention - sentinel[:, None] + (tf.gather(offsets, tokens) if np.ndim(offsets) else 0)
-    copied = tf.reduce_sum(same * tf.exp(tf.minimum(odds, 60))[:, None], 2)
-    mixed = tf.exp(tf.gather(log_probs, tokens, batch_dims=1)) + copied
-    return replace_logits(log_probs, tokens, tf.math.log(mixed + _TINY))
+def find(ordered: tf.Tensor, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Where each of `tokens [n, m]` first stands in its row of `ordered [n, S]`, and whether it is there at all."""
+    places = tf.minimum(tf.searchsorted(ordered, tokens), tf.shape(ordered)[1] - 1)
+    return places, tf.gather(ordered, places, batch_dims=1) == tokens
+
+
+class Copyable(NamedTuple):
+    """The memory's tokens, sorted, so that decoding can add up and look up their chances. Each is `[n, S]`."""
+
+    tokens: tf.Tensor
+    slots: tf.Tensor  # where among `tokens` each place's token first stands
+    usable: tf.Tensor  # 1 at those first slots, unless the token is banned
+
+    @classmethod
+    def of(cls, tokens: tf.Tensor, bias: tf.Tensor, offsets: np.ndarray) -> "Copyable":
+        tokens = tf.where(bias[:, 0] == 0, tokens, 0)
+        ordered = tf.sort(tokens)
+        first = tf.searchsorted(ordered, ordered) == tf.range(tf.shape(tokens)[1])
+        usable = tf.cast(first & (tf.gather(offsets, ordered) == 0), tf.float32)
+        return cls(ordered, tf.searchsorted(ordered, tokens), usable)
+
+    def mix(self, vocabulary: Distribution, attention: tf.Tensor, sentinel: tf.Tensor) -> Distribution:
+        """The likeliest tokens of the mixture are among the softmax's likeliest and the memory's."""
+        rows, width = tf.unstack(tf.shape(self.tokens))
+        slots, sentinel = self.slots + tf.range(0, rows * width, width)[:, None], sentinel[:, None]
+        copied = tf.reshape(tf.math.unsorted_segment_sum(tf.exp(attention), slots, rows * width), [rows, width])
+
+        def answer(question: Question) -> Answer:
+            named = self.tokens if question.named is None else tf.concat([self.tokens, question.named], 1)
+            said = vocabulary(question._replace(named=named, scored=True))
+            listed = tf.where(find(self.tokens, said.tokens)[1], 0.0, tf.exp(said.log_probs + sentinel))
+            own, chances = tf.split(tf.exp(said.named + sentinel), [width, -1], 1)
+            best, places = tf.math.top_k(tf.concat([listed, (own + copied) * self.usable], 1), tf.shape(listed)[1])
+            tokens = tf.gather(tf.concat([said.tokens, self.tokens], 1), places, batch_dims=1)
+            if question.named is not None:
+                places, found = find(self.tokens, question.named)
+                chances += tf.where(found, tf.gather(copied, places, batch_dims=1), 0.0)
+            return Answer(tf.math.log(best + _TINY), tokens, tf.math.log(chances + _TINY))
+
+        return answer

@@ -1,40 +1,48 @@
-"""A quicker way to the likeliest tokens, for serving: score all roughly, then the best exactly."""
+"""A quicker way to the likeliest tokens, for serving: score the commoner ones roughly, then the best exactly."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.layers.likeliest import likeliest, replace_logits
+from tf_dialog.layers.likeliest import Answer, Distribution, Question, likeliest, padding, softmax
 
-RESCORED = 48
+RESCORED = 64
 _AGREEMENT = 0.99
 _CHECKED_TOP_K = 10
-_SMALLEST_TABLE = 1_000_000  # numbers; a smaller one stays in the cache, and is quick as it is
+_SMALLEST_TABLE = 1_000_000  # numbers; a smaller one is quick as it is, and more so when several rows share it
+_NEVER = -1e9
 
 
 class Preview(tf.Module):
-    """Logits from a table of low rank. With no `basis`, they are exact, from the table laid out as CPUs like it."""
+    """Logits of some `tokens` from a table of low rank. With no `basis` they are exact, and of every token."""
 
-    def __init__(self, table: np.ndarray, bias: np.ndarray, basis: np.ndarray | None = None) -> None:
+    def __init__(self, table: np.ndarray, bias: np.ndarray, tokens: np.ndarray, basis: np.ndarray | None) -> None:
         super().__init__()
-        self.table, self.bias = tf.Variable(np.float32(table)), tf.Variable(np.float32(bias))  # [r, V], [V]
+        spare = padding(len(tokens))
+        self.table = tf.Variable(np.pad(np.float32(table), [(0, 0), (0, spare)]))  # [r, F], as CPUs like it laid out
+        self.bias = tf.Variable(np.pad(np.float32(bias), (0, spare), constant_values=_NEVER))  # [F]
         self.basis = None if basis is None else tf.Variable(np.float32(basis))  # [H, r]
-        self.rank = None if basis is None else basis.shape[1]
+        self._tokens = np.pad(np.int32(tokens), (0, spare))
+        self.rank, self.size = (None, None) if basis is None else table.shape
 
     @classmethod
     def exact(cls, kernel: np.ndarray, bias: np.ndarray) -> "Preview":
-        return cls(kernel.T, bias)
+        return cls(kernel.T, bias, np.arange(len(bias)), None)
 
     @classmethod
-    def fit(cls, kernel: np.ndarray, bias: np.ndarray, states: np.ndarray, counts: np.ndarray) -> "Preview":
-        """The lowest rank that finds the exact search's tokens, or else the exact search.
+    def fit(
+        cls, kernel: np.ndarray, bias: np.ndarray, states: np.ndarray, counts: np.ndarray, rows: int = 1
+    ) -> "Preview":
+        """The smallest table that finds the exact search's tokens, or else the exact search.
 
-        It is fitted to half of the decoder's validation `states [N, H]`, and checked on the other half.
+        It is fitted to half of the decoder's validation `states [N, H]`, and checked on the other half. `rows` is
+        how many replies are written at once.
         """
         fitted, held_out = np.array_split(states, 2)
-        width, exact = kernel.shape[1], cls.exact(kernel, bias)
-        if kernel.size < _SMALLEST_TABLE or len(fitted) < 2 * width:
+        (size, width), exact = kernel.shape, cls.exact(kernel, bias)
+        if kernel.size < _SMALLEST_TABLE * min(rows, 4) or len(fitted) < 2 * width:
             return exact
         # Where states are white, the logits' principal directions are the best of each rank.
         mean = fitted.mean(0)
@@ -42,32 +50,60 @@ class Preview(tf.Module):
         whitened = kernel @ root.astype(np.float32)
         weighted = whitened * np.sqrt(counts[:, None] + 1, dtype=np.float32)
         directions = np.linalg.eigh(whitened.T @ weighted).eigenvectors[:, ::-1]
-        wanted = exact._top(kernel, bias, held_out)
-        for rank in width // 8, width // 4, 3 * width // 8:
-            basis, table = np.linalg.solve(root.T, directions[:, :rank]), (whitened @ directions[:, :rank]).T
-            preview = cls(table, bias + kernel @ mean - mean @ basis @ table, basis)
-            found = preview._top(kernel, bias, held_out)
-            greedy, sampled = np.mean(found[:, 0] == wanted[:, 0]), (wanted[..., None] == found[:, None]).any(2).mean()
-            if min(greedy, sampled) >= _AGREEMENT:
+        wanted, commonest = exact._top(kernel, bias, held_out), np.argsort(-counts, kind="stable")
+
+        def agrees(found: np.ndarray) -> bool:  # [N, 10] whether each wanted token was found
+            return min(found[:, 0].mean(), found.mean()) >= _AGREEMENT
+
+        lists = [commonest[: size // part] for part in (4, 2, 1)]
+        lists = [tokens for tokens in lists if len(tokens) > 16 * RESCORED and agrees(np.isin(wanted, tokens))]
+        shapes = itertools.product((width // 8, width // 4, 3 * width // 8), lists)
+        for rank, tokens in sorted(shapes, key=lambda shape: shape[0] * len(shape[1])):
+            basis, table = np.linalg.solve(root.T, directions[:, :rank]), (whitened[tokens] @ directions[:, :rank]).T
+            preview = cls(table, (bias + kernel @ mean)[tokens] - mean @ basis @ table, tokens, basis)
+            if agrees((wanted[..., None] == preview._top(kernel, bias, held_out)[:, None]).any(2)):
                 return preview
         return exact
 
-    def bind(self, kernel: tf.Tensor, bias: tf.Tensor, offsets: np.ndarray | float) -> Callable[[tf.Tensor], tf.Tensor]:
-        """As `Output.bind`, given the true `kernel [V, H]` and `bias`."""
-        table, rough_bias, bias = tf.convert_to_tensor(self.table), self.bias + offsets, bias + offsets
+    def bind(self, kernel: tf.Tensor, bias: tf.Tensor, offsets: np.ndarray) -> Callable[[tf.Tensor], Distribution]:
+        """As `Output.bind_for_search`, given the true `kernel [V, H]` and `bias`."""
+        table, rough_bias = tf.convert_to_tensor(self.table), self.bias + offsets[self._tokens]
         if self.basis is None:
-            return lambda states: tf.nn.bias_add(states @ table, rough_bias)
+            return lambda states: softmax(tf.nn.bias_add(states @ table, rough_bias), offsets)
         basis = tf.convert_to_tensor(self.basis)
 
-        def logits(states: tf.Tensor) -> tf.Tensor:
+        def answer(states: tf.Tensor, question: Question) -> Answer:
             rough = tf.nn.bias_add(states @ basis @ table, rough_bias)
-            _, tokens = likeliest(rough, RESCORED, ordered=False)
-            exact = tf.reduce_sum(tf.gather(kernel, tokens) * states[:, None], 2) + tf.gather(bias, tokens)
-            return replace_logits(rough, tokens, exact)
+            count = tf.maximum(question.k, RESCORED)
+            guesses, columns = likeliest(rough, count)
+            tokens = tf.gather(self._tokens, columns)
+            own = tf.range(count) < tf.maximum(question.reach, RESCORED)  # what each row would rescore if alone
+            exact = _logits_of(states, kernel, bias, tf.concat([tokens, *_if_any(question.named)], 1))
+            listed = tf.where(own, exact[:, :count] + tf.gather(offsets, tokens), _NEVER)
 
-        return logits
+            # The softmax's denominator is the rough one, with the rescored tokens' terms put right.
+            peak = tf.maximum(guesses[:, :1], tf.reduce_max(listed, 1, keepdims=True))
+            corrections = tf.where(own, tf.exp(listed - peak) - tf.exp(guesses - peak), 0.0)
+            total = sum(tf.reduce_sum(terms, 1, keepdims=True) for terms in (tf.exp(rough - peak), corrections))
+            normaliser = peak + tf.math.log(tf.maximum(total, 1e-6))
+            logits, places = tf.math.top_k(listed, question.k)
+            return Answer(logits - normaliser, tf.gather(tokens, places, batch_dims=1), exact[:, count:] - normaliser)
+
+        return lambda states: lambda question: answer(states, question)
 
     def _top(self, kernel: np.ndarray, bias: np.ndarray, states: np.ndarray) -> np.ndarray:
-        logits = self.bind(tf.constant(kernel), tf.constant(bias), 0.0)
+        predict = self.bind(tf.constant(kernel), tf.constant(bias), np.zeros_like(bias))
+        question = Question(_CHECKED_TOP_K, tf.constant([[_CHECKED_TOP_K]]), None, scored=False)
         parts = np.array_split(states, len(states) // 256 + 1)
-        return np.concatenate([likeliest(logits(tf.constant(part)), _CHECKED_TOP_K)[1] for part in parts])
+        return np.concatenate([predict(tf.constant(part))(question).tokens for part in parts])
+
+
+def _if_any(tensor: tf.Tensor | None) -> list[tf.Tensor]:
+    return [] if tensor is None else [tensor]
+
+
+def _logits_of(states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
+    """[n, H], [n, m] -> [n, m]. Rows share most of their tokens, so one product serves them all."""
+    distinct, places = tf.unique(tf.reshape(tokens, [-1]))
+    logits = tf.transpose(tf.matmul(tf.gather(kernel, distinct), states, transpose_b=True))  # the quicker way round
+    return tf.gather(logits + tf.gather(bias, distinct), tf.reshape(places, tf.shape(tokens)), batch_dims=1)

@@ -6,7 +6,7 @@
     distractor                                            0
     free-running sample     alpha * Q                     cosine of its features and the true reply's
 
-On a `KeywordGenerator` this is `aboots_bf`.
+With `--matching`, Q is multiplied by the `Matcher`'s verdict. On a `KeywordGenerator` this is `aboots_bf`.
 """
 
 import math
@@ -14,10 +14,13 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_dialog.data.batches import Batch, Replies
 from tf_dialog.decoding.sampler import Sampler
 from tf_dialog.models.base import NOISE_SIZE, DialogueModel, Lesson, Logs
 from tf_dialog.models.decoders import Pass
 from tf_dialog.models.discriminator import Discriminator
+from tf_dialog.models.encoders import Encoding
+from tf_dialog.models.matcher import Matcher
 from tf_dialog.models.straight_through import argmax_replies, straight_through
 
 
@@ -26,6 +29,7 @@ class ABoots(DialogueModel):
         super().__init__(*args)
         each_word = self.settings.discrimination == "word"
         self.discriminator = Discriminator(self.blueprint, self.settings.layers, each_word=each_word)
+        self.matcher = Matcher(self.blueprint, self.vocabulary.counts) if self.settings.matching else None
 
     @property
     def latent_size(self) -> int:
@@ -37,6 +41,17 @@ class ABoots(DialogueModel):
             return Sampler(1, scored=False)
         temperature = math.inf if self.settings.sampling == "uniform" else float(self.settings.tau)
         return Sampler(self.settings.sampling_top_k, temperature, scored=False)
+
+    def judge(self, encoding: Encoding, replies: Replies) -> tf.Tensor:
+        if not self.matcher:
+            return super().judge(encoding, replies)
+        return tf.sigmoid(self.matcher.match(self.embedding, encoding, replies))
+
+    def likelihood_losses(self, lesson: Lesson) -> Logs:
+        """The matcher is cheap and needs no samples, so it learns from the first step."""
+        encodings = self.encode(lesson.batch.history, lesson.noise)
+        logs = {"generator_loss": lesson.nll(self.generator.passes(encodings, lesson.batch.replies, lesson.noise))}
+        return logs | ({"discriminator_loss": self._matching_loss(encodings[0], lesson.batch)} if self.matcher else {})
 
     def losses(self, lesson: Lesson) -> Logs:
         settings, batch, noise = self.settings, lesson.batch, lesson.noise
@@ -52,6 +67,8 @@ class ABoots(DialogueModel):
         true, forced, distractor, sample = self.discriminator.judge(self.embedding, encodings[0].context, sets, nudge)
 
         q = tf.sigmoid(sample.logits)  # [R, T]
+        if self.matcher:
+            q *= tf.stop_gradient(self.judge(encodings[0], drawn))[:, None]
         if gaussian:  # eq. 7: the gradient of Q itself, through the argmax
             bootstrapped = -tf.reduce_sum(q * tf.sequence_mask(drawn.lengths, tf.shape(q)[1], tf.float32))
         else:  # eq. 6, 15: the sample's likelihood, weighted by Q
@@ -66,10 +83,15 @@ class ABoots(DialogueModel):
         verdicts = {"true": true, "teacher_forced": forced, "distractor": distractor, "sample": sample}
         return {
             "generator_loss": settings.beta * lesson.nll(taught) + settings.alpha * bootstrapped / batch.total_tokens,
-            "discriminator_loss": judged / units,
+            "discriminator_loss": judged / units + self._matching_loss(encodings[0], batch),
             "sample_length_ratio": tf.cast(tf.reduce_sum(drawn.lengths), tf.float32) / batch.total_tokens,
             **{f"score_of_{name}": tf.reduce_sum(v.scores) / batch.total_replies for name, v in verdicts.items()},
         }
+
+    def _matching_loss(self, encoding: Encoding, batch: Batch) -> tf.Tensor | float:
+        if not self.matcher:
+            return 0.0
+        return self.matcher.loss(self.embedding, encoding, batch.replies, batch.pool) / batch.total_replies
 
     def _reinforce(self, run: Pass, q: tf.Tensor, lesson: Lesson) -> tf.Tensor:
         rewards = tf.gather_nd(q, tf.stack([run.layout.rows, run.positions], 1))

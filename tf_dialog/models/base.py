@@ -16,7 +16,7 @@ from tf_dialog.layers.output import Candidates, Embedding
 from tf_dialog.layers.part import Blueprint
 from tf_dialog.models.decoders import GRUDecoder, Pass
 from tf_dialog.models.descent import Descent
-from tf_dialog.models.encoders import DialogueEncoder, Encoder
+from tf_dialog.models.encoders import DialogueEncoder, Encoder, Encoding
 from tf_dialog.models.generators import Encodings, Generator, KeywordGenerator
 from tf_dialog.models.settings import KEYWORD_MODELS, ModelSettings
 
@@ -91,9 +91,9 @@ class DialogueModel(keras.Model):
     def encode(self, history: History, noise: Noise) -> Encodings:
         return self.vary(self.generator.encode(history, noise), noise)
 
-    def judge(self, context: tf.Tensor, replies: Replies) -> tf.Tensor:
+    def judge(self, encoding: Encoding, replies: Replies) -> tf.Tensor:
         """[R] the discriminator's score, from 0 to 1."""
-        return self.discriminator.judge(self.embedding, context, [replies])[0].scores
+        return self.discriminator.judge(self.embedding, encoding.context, [replies])[0].scores
 
     def roll_out(self, encodings: Encodings, lesson: Lesson, sampler: Sampler, by: Generator | None = None) -> Replies:
         """A free-running reply for each row that has a true one."""
@@ -135,8 +135,8 @@ class DialogueModel(keras.Model):
 
     def trained_by(self, loss: str) -> list[keras.Variable]:
         """The weights that `loss` may change. The discriminator's loss changes the discriminator alone."""
-        own = {id(weight) for weight in self.discriminator.weights} if self.discriminator else set()
-        return [weight for weight in self.trainable_weights if (id(weight) in own) == (loss == "discriminator_loss")]
+        judging = loss == "discriminator_loss"
+        return [weight for weight in self.trainable_weights if weight.path.startswith("discriminator") == judging]
 
     def lesson(self, batch: Batch) -> Lesson:
         step = tf.cast(self.optimizer.iterations, tf.int64)

@@ -13,7 +13,7 @@ from tf_dialog.layers.gru import GRUStack
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.part import Blueprint, Part
 from tf_dialog.models.base import DialogueModel, Lesson, Logs
-from tf_dialog.models.encoders import TurnEncoder
+from tf_dialog.models.encoders import Encoding, TurnEncoder
 from tf_dialog.models.generators import Encodings, Generator
 from tf_dialog.models.straight_through import straight_through
 
@@ -22,7 +22,7 @@ MIRROR_WEIGHT = 0.5
 SHARPENED = 0.1  # the temperature of the softmax that the gradient sees
 
 
-class Matcher(Part):
+class Cosine(Part):
     """D(query, reply): the cosine of their encodings. A reply is encoded here, and a query by the generator."""
 
     def __init__(self, blueprint: Blueprint, layers: int) -> None:
@@ -45,14 +45,14 @@ class DAIM(DialogueModel):
         super().__init__(*args)
         encoder = TurnEncoder("reverse_encoder", self.embedding, self.settings)
         self.reverse = Generator([encoder], self.make_decoder("reverse", self.embedding))
-        self.discriminator = Matcher(self.blueprint, self.settings.layers)
+        self.discriminator = Cosine(self.blueprint, self.settings.layers)
 
     def draw_latent(self, encodings: Encodings, noise: Noise) -> tf.Tensor:
         return 2 * noise.uniform(self.latent_size)[:, None] - 1
 
-    def judge(self, context: tf.Tensor, replies: Replies) -> tf.Tensor:
+    def judge(self, encoding: Encoding, replies: Replies) -> tf.Tensor:
         embedded = self.embedding.look_up(replies.tokens)
-        return (1 + self.discriminator.cosines(context, embedded, replies.lengths)) / 2
+        return (1 + self.discriminator.cosines(encoding.context, embedded, replies.lengths)) / 2
 
     def likelihood_losses(self, lesson: Lesson) -> Logs:
         sides = self._sides(lesson)
@@ -89,7 +89,6 @@ class DAIM(DialogueModel):
 
         layout = run.layout
         heard = other.encoders[0].read(layout.pack(fake + nudge), layout, _alone(fakes))
-        heard = heard._replace(tokens=layout.unpack(run.labels))
         information = lesson.nll(other.passes(self.vary((heard,), lesson.noise), sources, lesson.noise))
         return {"generator_loss": nll + game + INFORMATION_WEIGHT * information, "discriminator_loss": -game}
 

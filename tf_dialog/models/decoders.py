@@ -13,10 +13,12 @@ from tf_dialog.decoding.search import Drafts
 from tf_dialog.layers.attention import attend
 from tf_dialog.layers.gru import GRU
 from tf_dialog.layers.layouts import Layout
+from tf_dialog.layers.likeliest import Distribution
 from tf_dialog.layers.noise import Noise
+from tf_dialog.layers.norm import rms_norm
 from tf_dialog.layers.output import Candidates, Embedding, Output
 from tf_dialog.layers.part import Linear, Part
-from tf_dialog.layers.pointer import Pointer, copied_logits, copied_losses
+from tf_dialog.layers.pointer import Copyable, Pointer, copied_losses
 from tf_dialog.models.encoders import Encoding
 from tf_dialog.models.settings import ModelSettings
 
@@ -57,18 +59,20 @@ class Decoder(Part):
         return run._replace(copying=(layout.spread(encoding.tokens) == run.labels[:, None], *pointed))
 
     def write(self, encoding: Encoding, request: Request) -> Drafts:
-        (step_state, state, context), logits = self.stepper(encoding), self.vocabulary.bind_for_search(request.offsets)
+        offsets = request.rules.offsets if request.rules else np.zeros(self.vocabulary.size, np.float32)
+        (step_state, state, context), predict = self.stepper(encoding), self.vocabulary.bind_for_search(offsets)
         point = self.pointer.bind() if self.pointer else None
 
-        def advance(tokens: tf.Tensor, step: tf.Tensor, state: Any, context: tuple) -> tuple[tf.Tensor, Any]:
-            output, state = step_state(self.embedding.look_up(tokens), step, state, *context)
+        def advance(tokens: tf.Tensor, step: tf.Tensor, state: Any, fixed: tuple) -> tuple[Distribution, Any]:
+            encoding, context, copyable = fixed
+            output, state = step_state(self.embedding.look_up(tokens), step, state, encoding, context)
             if not point:
-                return logits(output), state
-            turn = context[0]
-            pointed = point(output, turn.memory, turn.bias, lambda x: x[:, None], lambda x: tf.squeeze(x, 1))
-            return copied_logits(logits(output), turn.tokens, *pointed, request.offsets), state
+                return predict(output), state
+            pointed = point(output, encoding.memory, encoding.bias, lambda x: x[:, None], lambda x: tf.squeeze(x, 1))
+            return copyable.mix(predict(output), *pointed), state
 
-        return decode(Stepper(advance, state, (encoding, context)), request)
+        copyable = Copyable.of(encoding.tokens, encoding.bias, offsets) if point else ()
+        return decode(Stepper(advance, state, (encoding, context, copyable)), request)
 
     def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
         """[N, H] -> [N, H]"""
@@ -136,7 +140,3 @@ class GRUDecoder(Decoder):
         for i in range(1, len(self.grus)):
             states.append(x := run_layer(i, x))
         return rms_norm(sum(states[:-1], x)) if self._residual else x, tuple(states)
-
-
-def rms_norm(x: tf.Tensor) -> tf.Tensor:
-    return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + 1e-6)

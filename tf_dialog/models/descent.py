@@ -1,4 +1,4 @@
-"""The optimizer: Adam, SGD or RMSprop, made for large tables and long unattended runs."""
+"""The optimizer: AdamW, SGD or RMSprop, made for large tables and long unattended runs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -69,11 +69,14 @@ class Descent(keras.optimizers.Optimizer):
 
         steps = tf.cast(self.iterations + 1, tf.float32)
         shares, powers = [moves * (1 - decay) for decay in _ADAM_DECAYS], [decay**steps for decay in _ADAM_DECAYS]
+        shrinkage = self.settings.weight_decay if len(variable.shape) > 1 else 0.0
         if per_token:
             mean, square = map(_average, slots, (rows, rows), (gradient, tf.square(gradient)), shares)
-            rate *= moves * tf.sqrt(1 - powers[1]) / (1 - powers[0])
-            _add(weights, rows, -rate * mean * tf.math.rsqrt(square + _EPSILON**2))
+            step = tf.sqrt(1 - powers[1]) / (1 - powers[0]) * mean * tf.math.rsqrt(square + _EPSILON**2)
+            _add(weights, rows, -rate * moves * (step + shrinkage * _read(weights, rows)))
         else:
+            if shrinkage:
+                tf.raw_ops.ResourceApplyGradientDescent(var=weights.handle, alpha=rate * shrinkage, delta=weights)
             tf.raw_ops.ResourceApplyAdam(
                 var=weights.handle, m=slots[0].handle, v=slots[1].handle, grad=gradient, lr=rate, epsilon=_EPSILON,
                 beta1=1 - shares[0], beta2=1 - shares[1], beta1_power=powers[0], beta2_power=powers[1],
@@ -87,10 +90,14 @@ def _merge_rows(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
 
 def _average(slot: tf.Variable, rows: tf.Tensor | None, value: tf.Tensor, share: tf.Tensor) -> tf.Tensor:
     """Moves a running average toward `value`, and returns it."""
-    old = tf.convert_to_tensor(slot) if rows is None else tf.gather(slot, rows)
+    old = _read(slot, rows)
     change = share * (value - old)
     _add(slot, rows, change)
     return old + change
+
+
+def _read(variable: tf.Variable, rows: tf.Tensor | None) -> tf.Tensor:
+    return tf.convert_to_tensor(variable) if rows is None else tf.gather(variable, rows)
 
 
 def _add(variable: tf.Variable, rows: tf.Tensor | None, change: tf.Tensor) -> None:

@@ -13,6 +13,8 @@ from tf_dialog.layers.output import Embedding
 from tf_dialog.layers.part import Part
 from tf_dialog.models.settings import ModelSettings
 
+_AGES = 4  # Turns older than this look alike.
+
 
 class Encoding(NamedTuple):
     """Row r is the dialogue up to and including row r of the history."""
@@ -20,7 +22,7 @@ class Encoding(NamedTuple):
     context: tf.Tensor  # [R, H]
     memory: tf.Tensor  # [R, S, H] what attention looks at
     bias: tf.Tensor  # [R, 1, S] hides the memory's padding
-    tokens: tf.Tensor | tuple[()] = ()  # [R, S] the memory's
+    tokens: tf.Tensor  # [R, S] the memory's
     latent: tf.Tensor | tuple[()] = ()  # [R, 1 or T, Z] noise or a latent variable, for a reply or for each token
 
 
@@ -31,9 +33,8 @@ class Encoder(Part):
 
     def encode(self, history: History, noise: Noise) -> Encoding:
         layout = self.lay_out(history.turns, history.lengths)
-        tokens = layout.pack(history.turns)
-        embedded = noise.drop(self.embedding.look_up(tokens), layout.rows, self.name)
-        return self.read(embedded, layout, history)._replace(tokens=layout.unpack(tokens))
+        embedded = noise.drop(self.embedding.look_up(layout.pack(history.turns)), layout.rows, self.name)
+        return self.read(embedded, layout, history)
 
     def read(self, embedded: tf.Tensor, layout: Layout, history: History) -> Encoding:
         raise NotImplementedError
@@ -48,7 +49,7 @@ class TurnEncoder(Encoder):
 
     def read(self, embedded: tf.Tensor, layout: Layout, history: History) -> Encoding:
         states = self.words.scan(embedded, layout)
-        return Encoding(layout.last(states), layout.unpack(states), attention_bias(layout.lengths, layout.width))
+        return Encoding(layout.last(states), *_last_turn(states, layout, history))
 
 
 class DialogueEncoder(Encoder):
@@ -58,6 +59,7 @@ class DialogueEncoder(Encoder):
         super().__init__(name, embedding, settings)
         self.words = GRUStack(f"{name}.words", self.blueprint, settings.layers, both_ways=True)
         self.turns = GRUStack(f"{name}.turns", self.blueprint, settings.layers)
+        self.ages = self.matrix("ages", _AGES, settings.width) if settings.recall else None
 
     def read(self, embedded: tf.Tensor, layout: Layout, history: History) -> Encoding:
         states = self.words.scan(embedded, layout)  # eq. 8
@@ -66,7 +68,38 @@ class DialogueEncoder(Encoder):
         rows = tf.minimum(dialogues.spread(first_rows) + dialogues.steps, layout.count - 1)  # each slot's turn
         contexts = self.turns.scan(tf.gather(l2_pool(states, layout), rows), dialogues)  # eq. 9
         context = tf.math.unsorted_segment_sum(contexts * dialogues.weights[:, None], rows, layout.count)
-        return Encoding(context, layout.unpack(states), attention_bias(layout.lengths, layout.width))
+        return Encoding(context, *(self._recall if self.settings.recall else _last_turn)(states, layout, history))
+
+    def _recall(self, states: tf.Tensor, layout: Layout, history: History) -> tuple[tf.Tensor, ...]:
+        """The last turn and the tokens before it, each marked with how many turns ago it was said."""
+        extra = self.settings.recall
+        width = history.turns.shape[1] + extra if layout.static else None
+        rows, steps, lengths = latest_tokens(history, history.lengths + extra, width)
+        ages = tf.one_hot(tf.minimum(tf.range(layout.count)[:, None] - rows, _AGES - 1), _AGES)
+        memory = layout.at(states, rows, steps) + tf.tensordot(ages, self.ages.value, 1)
+        tokens = tf.gather_nd(history.turns, tf.stack([rows, steps], 2))
+        return memory, attention_bias(lengths, tf.shape(rows)[1]), tokens
+
+
+def _last_turn(states: tf.Tensor, layout: Layout, history: History) -> tuple[tf.Tensor, ...]:
+    bias = attention_bias(layout.lengths, layout.width)
+    return layout.unpack(states), bias, layout.unpack(layout.pack(history.turns))
+
+
+def latest_tokens(history: History, most: tf.Tensor | int, width: int | None) -> tuple[tf.Tensor, ...]:
+    """Where the `most` latest tokens of each row's dialogue lie, newest first: rows and steps `[R, S]`, and how many.
+
+    S is `width`, or else as small as it can be.
+    """
+    ends, own = tf.cumsum(history.lengths), tf.range(tf.size(history.lengths))
+    starts, first_rows = ends - history.lengths, tf.cumsum(history.dialogue_lengths, exclusive=True)
+    first = tf.gather(first_rows, tf.searchsorted(first_rows, own, "right") - 1)
+    lengths = tf.minimum(ends - tf.gather(starts, tf.minimum(first, own)), most)
+    # Places among all the batch's tokens, laid end to end.
+    places = tf.maximum(ends[:, None] - 1 - tf.range(width or tf.maximum(tf.reduce_max(lengths), 1)), 0)
+    rows = tf.reshape(tf.searchsorted(ends, tf.reshape(places, [-1]), "right"), tf.shape(places))
+    rows = tf.minimum(rows, own[:, None])
+    return rows, places - tf.gather(starts, rows), lengths
 
 
 def l2_pool(states: tf.Tensor, layout: Layout) -> tf.Tensor:

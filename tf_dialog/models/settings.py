@@ -18,7 +18,7 @@ class ModelSettings(Settings):
     attention: bool = setting(True, "Let the decoder attend to the turn that it answers.")
     tied: bool = setting(True, "Use the embeddings as the output projection.")
     residual: bool = setting(True, "Add up the decoder's layers and normalise the sum. Neither paper does; it helps.")
-    copy: bool = setting(True, "Let the decoder copy words from the turn that it answers. Neither paper does.")
+    copy: bool = setting(True, "Let the decoder copy the words that it attends to. Neither paper does.")
     initializer: str = setting(
         "xavier", "How weights start: uniform is from -0.08 to 0.08.", choices=("xavier", "uniform")
     )
@@ -38,6 +38,10 @@ class ModelSettings(Settings):
     tau: float = setting(1.0, "aBoots: temperature of drawn replies.", least=0.01, most=100)
     reward_baseline: bool = setting(True, "aBoots: reward drawn replies for beating the batch's mean Q, not for Q.")
     noise_level: str = setting("word", "hredGAN: how often noise is drawn.", choices=("word", "utterance"))
+    matching: bool = setting(True, "aBoots: add a judge of relevance to the discriminator. The paper has none.")
+    recall: int = setting(
+        32, "How many tokens of earlier turns attention and copying see too. In the papers, 0.", least=0, most=512
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +53,7 @@ class OptimizerSettings(Settings):
     )
     learning_rate: float = setting(0.006, "The highest learning rate.", least=0, most=100)
     clip_norm: float = setting(5.0, "Gradients are scaled down to this global norm.", least=1e-6)
+    weight_decay: float = setting(0.06, "Adam shrinks matrices by this times the learning rate.", least=0, most=10)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,11 +11,12 @@ from tf_dialog.data.batches import History
 from tf_dialog.layers.attention import attention_bias
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.noise import Noise
+from tf_dialog.layers.norm import rms_norm
 from tf_dialog.layers.output import Embedding
 from tf_dialog.layers.part import Blueprint, Linear, Part
 from tf_dialog.models.base import DialogueModel
-from tf_dialog.models.decoders import Decoder, rms_norm
-from tf_dialog.models.encoders import Encoder, Encoding
+from tf_dialog.models.decoders import Decoder
+from tf_dialog.models.encoders import Encoder, Encoding, latest_tokens
 from tf_dialog.models.generators import Generator
 from tf_dialog.models.settings import ModelSettings
 
@@ -70,8 +71,9 @@ class TransformerEncoder(Encoder):
         self.blocks = [Block(f"{name}.{i}", self.blueprint, reads_memory=False) for i in range(settings.layers)]
 
     def encode(self, history: History, noise: Noise) -> Encoding:
-        tokens, lengths = _join(history, self.settings.max_turn_tokens + 1)
-        places = tf.range(tf.shape(tokens)[1])
+        most = self.settings.max_turn_tokens + 1
+        *where, lengths = latest_tokens(history, most, most if self.blueprint.layout.static else None)
+        tokens, places = tf.gather_nd(history.turns, tf.stack(where, 2)), tf.range(tf.shape(where[0])[1])
         x, bias = _place(self.embedding.look_up(tokens), places), attention_bias(lengths, tf.size(places))
         x *= noise.drop(tf.ones_like(x[:, 0]), None, self.name)[:, None]
         for block in self.blocks:
@@ -108,18 +110,6 @@ class Transformer(DialogueModel):
     def make_generator(self) -> Generator:
         decoder = TransformerDecoder("forward", self.embedding, self.settings, self.vocabulary.counts)
         return Generator([TransformerEncoder("encoder", self.embedding, self.settings)], decoder)
-
-
-def _join(history: History, width: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each row's dialogue so far as one sequence, `[R, width]`, newest token first, and its length."""
-    ends, rows = tf.cumsum(history.lengths), tf.range(tf.size(history.lengths))
-    first_rows = tf.cumsum(history.dialogue_lengths, exclusive=True)
-    first = tf.gather(first_rows, tf.searchsorted(first_rows, rows, "right") - 1)
-    lengths = tf.minimum(ends - tf.gather(ends - history.lengths, tf.minimum(first, rows)), width)
-    places = tf.maximum(ends[:, None] - 1 - tf.range(width), 0)  # among all the batch's tokens, end to end
-    turns = tf.minimum(tf.reshape(tf.searchsorted(ends, tf.reshape(places, [-1]), "right"), [-1, width]), rows[:, None])
-    steps = places - tf.gather(ends - history.lengths, turns)
-    return tf.gather_nd(history.turns, tf.stack([turns, steps], 2)), lengths
 
 
 def _place(embedded: tf.Tensor, places: tf.Tensor) -> tf.Tensor:

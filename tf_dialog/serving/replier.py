@@ -16,6 +16,7 @@ from tf_dialog.keywords.predictor import KeywordPredictor
 from tf_dialog.keywords.table import KeywordTable
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.base import DialogueModel
+from tf_dialog.models.encoders import Encoding
 from tf_dialog.models.generators import Encodings
 from tf_dialog.serving.censor import censor
 from tf_dialog.serving.options import OPTION_SPECS, TEXT, Options
@@ -42,7 +43,7 @@ class Candidates(NamedTuple):
     censored: tf.Tensor  # whether a banned word had to be cut out
     tokens: Replies  # [B * K, T]
     log_probs: tf.Tensor
-    context: tf.Tensor  # [B * K, H]
+    encoding: Encoding
 
 
 class Replier:
@@ -74,7 +75,7 @@ class Replier:
         measures = {
             "consensus": lambda: consensus(grouped, tf.constant(self._bits)),
             "likelihood": lambda: found.log_probs / tf.cast(lengths, tf.float32),
-            "discriminator": lambda: self.model.judge(found.context, found.tokens),
+            "discriminator": lambda: self.model.judge(found.encoding, found.tokens),
             "information": lambda: tf.reduce_sum(tf.gather(self._bits, tokens) * real, 1) / tf.reduce_sum(real, 1),
             "length": lambda: tf.math.log(tf.cast(lengths, tf.float32)),
         }
@@ -116,7 +117,7 @@ class Replier:
         tokens = tokens[:, : tf.reduce_max(lengths)]
         texts = self.tokenizer.text(tokens)
         clean = censor(texts, self.settings.banned_words)
-        return Candidates(clean, keywords, clean != texts, Replies(tokens, lengths), log_probs, encodings[0].context)
+        return Candidates(clean, keywords, clean != texts, Replies(tokens, lengths), log_probs, encodings[0])
 
     def _choose_keywords(self, reading: Reading, options: Options, rows: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
         """[B * K] the caller's keyword, or else the model's: seq2bf's best; for aboots_bf, several, and none."""

@@ -59,7 +59,7 @@ class Signatures:
         log_probs, unprompted = (
             model.log_probs(model.vary(x, noise), replies, noise) for x in (reading.encodings, silence)
         )
-        judged = {"discriminator": model.judge(reading.encodings[0].context, replies)} if model.discriminator else {}
+        judged = {"discriminator": model.judge(reading.encodings[0], replies)} if model.discriminator else {}
         return {"log_prob": log_probs, "tokens": replies.lengths, "relevance": log_probs - unprompted, **judged}
 
     def keywords(self, context: tf.Tensor) -> Outputs:

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from tf_dialog.serving.defaults import MAX_ROWS
@@ -49,6 +50,7 @@ def _save(signatures: Signatures, directory: Path) -> None:
     module.previews = [decoder.vocabulary.preview for decoder in replier.model.generator.decoders]
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(directory), functions, options)
+    _keep_loops_whole(directory)
     (directory / "batching_params.pbtxt").write_text(_BATCHING)
     (directory / WARMUP_FILE).parent.mkdir()
     with tf.io.TFRecordWriter(str(directory / WARMUP_FILE)) as records:
@@ -59,3 +61,15 @@ def _save(signatures: Signatures, directory: Path) -> None:
                 value = tf.make_tensor_proto([_WARMUP_INPUTS[spec.dtype]], spec.dtype)
                 log.predict_log.request.inputs[spec.name].CopyFrom(value)
             records.write(log.SerializeToString())
+
+
+def _keep_loops_whole(directory: Path) -> None:
+    """Stops the server from spelling each loop out in Switch and Merge ops, which would take a fifth of the time."""
+    path = directory / "saved_model.pb"
+    model = saved_model_pb2.SavedModel.FromString(path.read_bytes())
+    for function in model.meta_graphs[0].graph_def.library.function:
+        for node in function.node_def:
+            if node.op.endswith("While"):
+                node.attr["_lower_using_switch_merge"].b = False
+    path.write_bytes(model.SerializeToString())
+    (directory / "fingerprint.pb").unlink(missing_ok=True)  # It is optional, and was of the file as first written.

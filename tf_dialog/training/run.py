@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from tf_dialog.keywords.table import KeywordTable
 
 S = TypeVar("S", bound=Settings)
-FORMAT = 1
+FORMAT = 2
+# The flags that each earlier format lacked, with the values that its runs were trained by.
+_IMPLIED_BY_FORMAT = {1: {"recall": 0, "matching": False, "weight_decay": 0.0}}
 _LASTING_GROUPS = ReadSettings, SplitSettings, TokenizerSettings, ModelSettings, KeywordSettings
 GROUPS = TrainingSettings, *_LASTING_GROUPS, OptimizerSettings, DeviceSettings, DecodingSettings
 # What cannot change once a run has a checkpoint. Files are compared by content, not by name.
@@ -37,7 +39,8 @@ _LASTING = {f.name for group in _LASTING_GROUPS for f in dataclasses.fields(grou
     "init_from",
 }
 _FILES = "data", "validation_data", "test_data", "keyword_data", "keyword_terms"
-_INHERITED = "tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual", "copy"  # from --init_from
+# What a run takes over from its --init_from.
+_INHERITED = "tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual", "copy", "recall"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +59,9 @@ class Run:
             raise UserError(f"{path / 'run.json'} is damaged; restore it from a copy.") from None
         if record["format"] > FORMAT:
             raise UserError(f"{path} was written by a newer tf_dialog; upgrade to open it.")
-        return cls(path, _complete(record["flags"]), record["fingerprints"])
+        return cls(
+            path, _complete(_IMPLIED_BY_FORMAT.get(record["format"], {}) | record["flags"]), record["fingerprints"]
+        )
 
     @classmethod
     @contextlib.contextmanager

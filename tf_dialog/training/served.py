@@ -98,4 +98,6 @@ class Served:
             weights = output.kernel.numpy(), output.bias.numpy()
             output.preview = Preview.exact(*weights)
             if self._decoding.preview:
-                output.preview = Preview.fit(*weights, np.concatenate(seen), model.vocabulary.counts)
+                output.preview = Preview.fit(
+                    *weights, np.concatenate(seen), model.vocabulary.counts, self._decoding.candidates
+                )
