@@ -5,6 +5,7 @@ SCRIPTS = glob(["*.py"])
 py_library(
     name = "benchmarks",
     srcs = SCRIPTS,
+    data = ["results_page.md"],
     visibility = ["//tests:__pkg__"],
     deps = ["//tf_dialog"],
 )
@@ -16,5 +17,5 @@ py_library(
         deps = [":benchmarks"],
     )
     for script in SCRIPTS
-    if script not in ("__init__.py", "stock_keras.py")
+    if script not in ("__init__.py", "claims.py", "field.py", "results_page.py", "stock_keras.py")
 ]

@@ -1,27 +1,34 @@
 import itertools
+from collections import Counter
 
 import numpy as np
+import pytest
 import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
-from tf_dialog.decoding.ranking import best_first, consensus
+from tf_dialog.data.tokenizer import EOS
+from tf_dialog.decoding.ranking import Novelty, best_first, consensus
 
 
-def test_consensus_is_the_mean_weighted_f_score_against_the_others():
+@pytest.mark.parametrize("width", [1, 6])
+def test_consensus_is_the_mean_f_score_against_the_others(width):
     random = np.random.default_rng(0)
-    tokens, lengths, weights = random.integers(4, 9, (2, 4, 6)), random.integers(1, 7, (2, 4)), random.uniform(1, 5, 9)
-
-    def f_score(a, b):
-        shared, own, other = (sum(np.mean([weights[t] for t in gram]) for gram in grams) for grams in (a & b, a, b))
-        return 3.25 * shared / (own + 2.25 * other)
-
+    tokens, lengths = random.integers(4, 7, (2, 4, width)), random.integers(1, width + 1, (2, 4))
     expected = np.zeros((2, 4))
     for row, (i, j) in itertools.product(range(2), itertools.permutations(range(4), 2)):
         a, b = (list(tokens[row, k, : lengths[row, k]]) for k in (i, j))
-        unigrams, bigrams = ([set(zip(x)) for x in (a, b)], [set(itertools.pairwise([0, *x])) for x in (a, b)])
-        expected[row, i] += (f_score(*unigrams) + f_score(*bigrams)) / 2 / 3
-    got = consensus(Replies(tf.constant(tokens, tf.int32), tf.constant(lengths)), tf.constant(weights, tf.float32))
+        bigrams = Counter(itertools.pairwise(a)) & Counter(itertools.pairwise(b))
+        shared = (Counter(a) & Counter(b)).total() + 2 * bigrams.total()
+        expected[row, i] += 3.25 * shared / (len(a) + 2.25 * len(b)) / 3
+    got = consensus(Replies(tf.constant(tokens, tf.int32), tf.constant(lengths)), 7)
     np.testing.assert_allclose(got, expected, rtol=1e-5)
+
+
+def test_novelty_rewards_rare_pairs_of_words_and_neither_repeats_nor_pieces():
+    novelty = Novelty(np.array([4, 5, EOS] * 9 + [4, 6, EOS] * 2), breaks=np.arange(8) != 7)
+    replies = [[4, 5, EOS, 0], [4, 6, EOS, 0], [4, 6, 6, EOS], [4, 7, 7, EOS]]
+    got = novelty(Replies(tf.constant(replies), tf.constant([3, 3, 4, 4])))
+    np.testing.assert_allclose(got, [1 / (1 + 9 / 3) / 2, 1 / 2, 1 / 3, 0])
 
 
 def test_distinct_replies_come_first():

@@ -1,22 +1,50 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy.special import log_softmax
 
+from tf_dialog.layers.likeliest import Question
 from tf_dialog.layers.preview import Preview
 
 RANDOM = np.random.default_rng(0)
 KERNEL, BIAS, COUNTS = (
-    np.float32(RANDOM.normal(size=(16000, 64))),
-    np.float32(RANDOM.normal(size=16000)),
-    np.ones(16000),
+    np.float32(RANDOM.normal(size=(16001, 64))),
+    np.float32(RANDOM.normal(size=16001)),
+    np.ones(16001),
 )
+
+
+def predictor(spanned, bias=BIAS, counts=COUNTS):
+    """A preview fitted to states that span few dimensions, and other such states."""
+    states = RANDOM.normal(size=(700, spanned)) @ RANDOM.normal(size=(spanned, 64)) / 8
+    states = np.float32(states + 0.1 + RANDOM.normal(0, 0.002, states.shape))
+    preview = Preview.fit(KERNEL, bias, states[:600], counts)
+    predict = preview.bind(KERNEL, bias, np.zeros_like(bias))
+    return preview, predict(tf.constant(states[600:])), log_softmax(states[600:] @ KERNEL.T + bias, 1)
 
 
 @pytest.mark.parametrize(("spanned", "rank"), [(6, 8), (14, 16), (64, None)])
 def test_a_preview_is_used_only_where_it_finds_the_exact_tokens(spanned, rank):
-    states = RANDOM.normal(size=(700, spanned)) @ RANDOM.normal(size=(spanned, 64))
-    states = np.float32(states + 1 + RANDOM.normal(0, 0.02, states.shape))
-    preview = Preview.fit(KERNEL, BIAS, states[:600], COUNTS)
+    preview, distribution, exact = predictor(spanned)
     assert preview.rank == rank
-    got, exact = preview.bind(KERNEL, BIAS, 0.0)(tf.constant(states[600:])).numpy(), states[600:] @ KERNEL.T + BIAS
-    np.testing.assert_allclose(np.sort(got)[:, -10:], np.sort(exact)[:, -10:], atol=1e-3)
+    answer = distribution(Question(10, tf.constant([[10]]), tf.tile([[7, 16000]], [100, 1]), scored=True))
+    np.testing.assert_allclose(answer.log_probs, -np.sort(-exact)[:, :10], atol=5e-3)
+    np.testing.assert_allclose(np.take_along_axis(exact, answer.tokens.numpy(), 1), answer.log_probs, atol=5e-3)
+    np.testing.assert_allclose(answer.named, exact[:, [7, 16000]], atol=5e-3)
+
+
+def test_tokens_that_are_never_likely_are_left_out_but_can_be_named():
+    common = np.arange(len(BIAS)) % 3 == 0
+    preview, distribution, exact = predictor(6, np.float32(BIAS - 30 * ~common), COUNTS + common)
+    answer = distribution(Question(10, tf.constant([[10]]), tf.ones([100, 1], tf.int32), scored=True))
+    assert preview.size == len(BIAS) // 2
+    np.testing.assert_array_equal(answer.tokens[:, 0], exact.argmax(1))
+    np.testing.assert_allclose(answer.named[:, 0], exact[:, 1], atol=5e-3)
+
+
+def test_a_row_is_answered_alike_beside_one_that_looks_further():
+    states = np.float32(RANDOM.normal(size=(2, 64)))
+    rough = Preview(KERNEL[:, :8].T, BIAS, np.arange(len(BIAS)), np.eye(64)[:, :8])
+    distribution = rough.bind(KERNEL, BIAS, np.zeros_like(BIAS))(tf.constant(states))
+    alone, beside = (distribution(Question(k, tf.constant([[5], [k]]), None, scored=True)) for k in (5, 200))
+    np.testing.assert_allclose(beside.log_probs[0, :5], alone.log_probs[0], rtol=1e-5)

@@ -1,35 +1,72 @@
 """Ranks a context's K candidates against each other."""
 
+import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
+from tf_dialog.data.tokenizer import EOS
 
 _RECALL = 1.5  # How much more recall counts than precision; at 1, consensus favours short replies.
+_HALF_WORN = 1 / 60_000  # A pair of tokens with this share of all pairs counts as half new.
+_FEWEST_USES = 3  # Rarer pairs are not stored: they may be private, and they count as new anyway.
+_MOST_COUNTED = 4_000_000  # tokens
 
 
-def consensus(candidates: Replies, token_weights: tf.Tensor) -> tf.Tensor:
-    """[B, K, T] -> [B, K]: each candidate's mean F-score against the others, over weighted unigrams and bigrams.
+def consensus(candidates: Replies, vocab_size: int) -> tf.Tensor:
+    """[B, K, T] -> [B, K]: each candidate's mean F-score against the others, a shared bigram counting as two tokens.
 
     This is minimum Bayes risk: the reply that would overlap most with what the model thinks might be said.
     """
-    tokens = tf.cast(candidates.tokens, tf.int64)
-    real = tf.sequence_mask(candidates.lengths, tf.shape(tokens)[2])
-    previous = tf.pad(tokens, [[0, 0], [0, 0], [1, 0]])[..., :-1]
-    weights, previous_weights = (tf.where(real, tf.gather(token_weights, x), 0.0) for x in (tokens, previous))
-    bigrams = previous * token_weights.shape[0] + tokens
-    return (_agreement(tokens, weights) + _agreement(bigrams, (weights + previous_weights) / 2)) / 2
-
-
-def _agreement(grams: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    batch, count, width = tf.unstack(tf.shape(grams))
-    flat = tf.reshape(grams, [batch, count * width])
-    columns = tf.searchsorted(tf.sort(flat), flat)  # the same for the same gram in one context
-    cells = tf.reshape(columns, [-1, width]) + tf.range(batch * count)[:, None] * count * width
-    bags = tf.math.unsorted_segment_max(weights, tf.reshape(cells, tf.shape(grams)), tf.size(grams) * count)
-    bags = tf.reshape(tf.maximum(bags, 0), [batch, count, count * width])
-    shared, sizes = tf.matmul(bags, tf.sign(bags), transpose_b=True), tf.reduce_sum(bags, 2)
+    tokens, real = tf.cast(candidates.tokens, tf.int64), _real(candidates)
+    shared = _shared(tokens, real) + 2 * _shared(tokens[..., :-1] * vocab_size + tokens[..., 1:], real[..., 1:])
+    sizes, count = tf.reduce_sum(real, 2), tf.shape(tokens)[1]
     scores = tf.math.divide_no_nan((1 + _RECALL**2) * shared, sizes[:, :, None] + _RECALL**2 * sizes[:, None])
     return tf.reduce_sum(scores * (1 - tf.eye(count)), 2) / tf.cast(tf.maximum(count - 1, 1), tf.float32)
+
+
+class Novelty:
+    """How much of a reply is not made of the training data's stock phrases, from 0 to 1."""
+
+    def __init__(self, corpus_tokens: np.ndarray, breaks: np.ndarray) -> None:
+        tokens, self._breaks = corpus_tokens[:_MOST_COUNTED].astype(np.int64), breaks
+        pairs, uses = np.unique(tokens[:-1] * len(breaks) + tokens[1:], return_counts=True)
+        half_worn = max(_HALF_WORN * len(tokens), _FEWEST_USES)
+        kept = uses >= max(half_worn / 4, _FEWEST_USES)
+        self._pairs = np.append(pairs[kept], len(breaks) ** 2)  # The last is above any pair.
+        self._newness = np.append(1 / (1 + uses[kept] / half_worn), 1).astype(np.float32)
+
+    def __call__(self, replies: Replies) -> tf.Tensor:
+        """[..., T] -> [...]. Neither repeating a word nor spelling one in many tokens earns anything."""
+        tokens = tf.cast(replies.tokens, tf.int64)
+        pairs, known = tokens[..., :-1] * len(self._breaks) + tokens[..., 1:], tf.constant(self._pairs)
+        places = tf.reshape(tf.searchsorted(known, tf.reshape(pairs, [-1])), tf.shape(pairs))
+        newness = tf.where(tf.gather(known, places) == pairs, tf.gather(self._newness, places), 1.0)
+        words = (_real(replies) * tf.cast(tf.gather(self._breaks, tokens), tf.float32))[..., 1:]
+        earned = tf.where(_earlier_uses(tokens)[..., 1:] == 0, newness * words, 0.0)
+        return tf.reduce_sum(earned, -1) / (tf.reduce_sum(words, -1) + 1)
+
+
+def _real(replies: Replies) -> tf.Tensor:
+    """1 at each token but end marks and padding."""
+    return tf.cast(tf.sequence_mask(replies.lengths, tf.shape(replies.tokens)[-1]) & (replies.tokens != EOS), "float32")
+
+
+def _earlier_uses(grams: tf.Tensor) -> tf.Tensor:
+    """[..., T] how often each has come before in its own reply."""
+    places = tf.range(tf.shape(grams)[-1])
+    return tf.reduce_sum(tf.cast((grams[..., None] == grams[..., None, :]) & (places < places[:, None]), tf.int32), -1)
+
+
+def _shared(grams: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
+    """[B, K, T] -> [B, K, K]: how many grams each two candidates share. One said twice can be shared twice."""
+    batch, count, width = tf.unstack(tf.shape(grams))
+    flat = tf.reshape(
+        grams * tf.cast(width, tf.int64) + tf.cast(_earlier_uses(grams), tf.int64), [batch, count * width]
+    )
+    columns = tf.reshape(tf.searchsorted(tf.sort(flat), flat), [batch * count, width])  # the same for the same gram
+    cells = tf.reshape(columns + tf.range(batch * count)[:, None] * count * width, tf.shape(grams))
+    bags = tf.reshape(tf.math.unsorted_segment_sum(real, cells, tf.size(grams) * count), [batch, count, count * width])
+    return tf.matmul(bags, bags, transpose_b=True)
 
 
 def best_first(texts: tf.Tensor, scores: tf.Tensor, unwanted: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -34,9 +34,7 @@ class Answers:
 
 
 def answer(model: Model, examples: Sequence[Example], settings: EvaluationSettings) -> Answers:
-    contexts = np.array(["\n".join(example.context) for example in examples], object)
-    references = np.array([example.reply for example in examples], object)
-    replies, keywords = _decode(model, contexts, settings)
+    contexts, references = _contexts(examples), np.array([example.reply for example in examples], object)
     log_probs = _predict(model, "score", "Scoring", context=contexts, reply=references)["log_prob"]
     picks = {}
     if (lineups := _lineups(examples, settings)).size:
@@ -50,13 +48,15 @@ def answer(model: Model, examples: Sequence[Example], settings: EvaluationSettin
             best = marks == marks.max(axis=1, keepdims=True)
             credit = dict(zip(asked.tolist(), (best[:, 0] / best.sum(axis=1)).tolist(), strict=True))
             picks[judge] = [credit.get(i) for i in range(len(examples))]
-    return Answers(replies.tolist(), keywords.tolist(), log_probs.tolist(), picks)
+    return Answers(*write_replies(model, examples, settings), log_probs.tolist(), picks)
 
 
-def _decode(model: Model, contexts: np.ndarray, settings: EvaluationSettings) -> tuple[np.ndarray, np.ndarray]:
+def write_replies(model: Model, examples: Sequence[Example], settings: EvaluationSettings) -> tuple[list, list]:
+    """The replies and their keywords."""
+    contexts = _contexts(examples)
     if settings.decoding == "serving_default":
         outputs = _predict(model, "serving_default", "Replying", context=contexts)
-        return outputs["reply"], outputs["keyword"]
+        return outputs["reply"].tolist(), outputs["keyword"].tolist()
     random, sampled = np.random.default_rng(settings.seed), settings.decoding == "sample"
     inputs = {"context": contexts, "keyword": "", "max_tokens": _EXPORT_DEFAULT}
     if settings.decoding == "beam":
@@ -67,7 +67,11 @@ def _decode(model: Model, contexts: np.ndarray, settings: EvaluationSettings) ->
     # Candidates come best first. Taking one at random undoes the ranking, which leaves a plain sample.
     rows, candidates = outputs["replies"].shape
     chosen = np.arange(rows), random.integers(candidates if sampled else 1, size=rows)
-    return outputs["replies"][chosen], outputs["keywords"][chosen]
+    return outputs["replies"][chosen].tolist(), outputs["keywords"][chosen].tolist()
+
+
+def _contexts(examples: Sequence[Example]) -> np.ndarray:
+    return np.array(["\n".join(example.context) for example in examples], object)
 
 
 def _lineups(examples: Sequence[Example], settings: EvaluationSettings) -> np.ndarray:

@@ -56,12 +56,9 @@ def summarise(
     examples: Sequence[Example], answers: Mapping[str, Answers], background: Background, seed: int = 0
 ) -> dict[str, Any]:
     """Adds the baselines to `answers`, and gives each system's figures and its differences from the first's."""
-    queries = [example.context[-1] for example in examples]
-    free = [example.reply for example in examples], background.retrieve(queries), queries
-    answers = {**answers, **dict(zip(BASELINES, map(Answers, free), strict=True))}
-    figures = {name: Figures(examples, own, background, seed) for name, own in answers.items()}
-    for name in ("bleu2", "rouge2"):  # Against themselves, the true replies would set a mark that means nothing.
-        del figures[TRUTH].values[name]
+    free_answers, free_figures = baselines(examples, background, seed)
+    figures = {name: Figures(examples, own, background, seed) for name, own in answers.items()} | free_figures
+    answers = {**answers, **free_answers}
     first = next(iter(figures.values()))
     return {
         "dialogues": len({example.dialogue for example in examples}),
@@ -72,13 +69,25 @@ def summarise(
     }
 
 
+def baselines(
+    examples: Sequence[Example], background: Background, seed: int
+) -> tuple[dict[str, Answers], dict[str, Figures]]:
+    """The systems that need no training."""
+    queries = [example.context[-1] for example in examples]
+    replies = [example.reply for example in examples], background.retrieve(queries), queries
+    answers = dict(zip(BASELINES, map(Answers, replies), strict=True))
+    figures = {name: Figures(examples, own, background, seed) for name, own in answers.items()}
+    for name in ("bleu2", "rouge2"):  # Against themselves, the true replies would set a mark that means nothing.
+        del figures[TRUTH].values[name]
+    return answers, figures
+
+
 def _describe(own: Figures, first: Figures) -> dict[str, Any]:
-    resampled = [name for name in own.values if name in own.errors]
     return own.values | {
-        "intervals": {name: interval(own.values[name], own.errors[name]) for name in resampled},
+        "intervals": own.intervals,
         "differences": {
             name: interval(own.values[name] - first.values[name], own.errors[name] - first.errors[name])
-            for name in resampled
+            for name in own.intervals
             if own is not first and name in first.values
         },
     }

@@ -34,6 +34,10 @@ class Figures:
             draws = {name: np.concatenate([part[name] for part in parts]) for name in self.values}
             self.errors = {name: drawn - np.nanmean(drawn) for name, drawn in draws.items()}
 
+    @property
+    def intervals(self) -> dict[str, list[float]]:
+        return {name: interval(value, self.errors[name]) for name, value in self.values.items() if name in self.errors}
+
     def _of(self, subsets: np.ndarray) -> dict[str, np.ndarray]:
         figures = self._tally.figures(subsets)
         for name, rows in self._means.items():

@@ -1,6 +1,6 @@
 """The part of the default discriminator that judges relevance, which the paper's GRU does not learn on small data.
 
-    m(context, y) = topic(memory) . topic(y) + sum_t (q(context) . tanh(W e_t) + w(e_t) [y_t is in the memory]) / sqrt|y|
+    m(c, y) = topic(memory) . topic(y) + sum_t (q(c) . tanh(W e_t) + w(e_t) [y_t is in the memory]) / sqrt|y|
 
 It is trained by noise-contrastive estimation, so m is the log-odds that y is the true reply and not a random one.
 """

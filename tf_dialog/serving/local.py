@@ -1,7 +1,6 @@
 """Answers from an export in this process, with no server."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,6 @@ from tf_dialog.errors import UserError
 from tf_dialog.serving.responder import Responder
 from tf_dialog.serving.session import ExportSession
 from tf_dialog.serving.versions import find_versions
-
-_FEWEST_TO_SPLIT = 8
 
 
 class LocalModel(Responder):
@@ -31,16 +28,7 @@ class LocalModel(Responder):
             raise UserError(f"{self.name} has no signature {signature!r}; choose from {', '.join(self.signatures)}.")
         if set(inputs) != set(expected := self.signatures[signature].inputs):
             raise UserError(f"{signature} takes exactly these inputs: {', '.join(sorted(expected))}.")
-        rows = len(next(iter(inputs.values())))
-        if rows < _FEWEST_TO_SPLIT:
-            return self._session.run(signature, inputs)
-        # Decoding is a chain of small steps, so one call keeps only half of the cores busy.
-        halves = [
-            {name: column[part] for name, column in inputs.items()} for part in (np.s_[: rows // 2], np.s_[rows // 2 :])
-        ]
-        with ThreadPoolExecutor(2) as pool:
-            first, second = pool.map(self._session.run, [signature] * 2, halves)
-        return {name: np.concatenate([first[name], second[name]]) for name in first}
+        return self._session.run(signature, inputs)
 
     def close(self) -> None:
         self._session.close()

@@ -1,17 +1,17 @@
 """From raw text to candidate replies, in the graph. Validation, tuning and the export's signatures all call this."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.batches import History, Replies
 from tf_dialog.data.tokenizer import BLANK, SPACES, Tokenizer
 from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, take
-from tf_dialog.decoding.ranking import consensus
 from tf_dialog.decoding.rules import Rules, loop_tokens
-from tf_dialog.decoding.search import Search
+from tf_dialog.decoding.search import Drafts, Search
 from tf_dialog.keywords.predictor import KeywordPredictor
 from tf_dialog.keywords.table import KeywordTable
 from tf_dialog.layers.noise import Noise
@@ -24,6 +24,7 @@ from tf_dialog.serving.settings import MOST_TOKENS, DecodingSettings
 from tf_dialog.serving.text import GraphTokenizer, rewrite
 
 LIKELY_KEYWORDS = 4  # how many of them aboots_bf draws candidates around
+_FEWEST_IN_A_HALF = 8
 
 
 class Reading(NamedTuple):
@@ -53,9 +54,7 @@ class Replier:
         self.model, self.settings = model, settings
         self.tokenizer = GraphTokenizer(tokenizer)
         self.predictor = KeywordPredictor(keywords) if keywords else None
-        counts = model.vocabulary.counts
-        self._rules = Rules(tokenizer.pieces(), settings.banned_words, loop_tokens(tokenizer, counts))
-        self._bits = -np.log2((counts + 1) / (counts + 1).sum()).astype(np.float32)
+        self._rules = Rules(tokenizer.pieces(), settings.banned_words, loop_tokens(tokenizer, model.vocabulary.counts))
         # Each is traced once, whatever the number of candidates.
         self.read = tf.function(self._read, input_signature=[TEXT], autograph=False)
         count = tf.TensorSpec([], tf.int32)
@@ -64,22 +63,8 @@ class Replier:
     def beam(self, contexts: tf.Tensor, options: Options) -> tuple[Candidates, tf.Tensor]:
         """The beam, best first, and its scores."""
         search = BeamSearch(self.settings.candidates, self.settings.length_penalty)
-        found = self._write(contexts, options, search, search.group)
+        found = self._write(contexts, options, lambda _: search, search.group)
         return found, search.score(found.log_probs, found.tokens.lengths)
-
-    def features(self, found: Candidates, count: int, names: list[str]) -> dict[str, tf.Tensor]:
-        """What candidates are ranked by, each `[B, K]`."""
-        tokens, lengths = found.tokens
-        grouped = Replies(tf.reshape(tokens, [-1, count, tf.shape(tokens)[1]]), tf.reshape(lengths, [-1, count]))
-        real = tf.sequence_mask(lengths, tf.shape(tokens)[1], tf.float32)
-        measures = {
-            "consensus": lambda: consensus(grouped, tf.constant(self._bits)),
-            "likelihood": lambda: found.log_probs / tf.cast(lengths, tf.float32),
-            "discriminator": lambda: self.model.judge(found.encoding, found.tokens),
-            "information": lambda: tf.reduce_sum(tf.gather(self._bits, tokens) * real, 1) / tf.reduce_sum(real, 1),
-            "length": lambda: tf.math.log(tf.cast(lengths, tf.float32)),
-        }
-        return {name: tf.reshape(measures[name](), [-1, count]) for name in names}
 
     def likely_keywords(self, turns: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor]:
         assert self.predictor is not None
@@ -98,26 +83,36 @@ class Replier:
         return Reading(take(self.model.generator.encode(history, noise), last), recent, last_turns, noise.seeds)
 
     def _sample(self, contexts: tf.Tensor, options: Options, count: tf.Tensor) -> Candidates:
-        rows = tf.range(tf.size(contexts) * count) // count
-        return self._write(contexts, options, options.sampler(self.settings, rows), count)
+        return self._write(contexts, options, functools.partial(options.sampler, self.settings), count)
 
-    def _write(self, contexts: tf.Tensor, options: Options, search: Search, count: int | tf.Tensor) -> Candidates:
+    def _write(
+        self, contexts: tf.Tensor, options: Options, search: Callable[[tf.Tensor], Search], count: int | tf.Tensor
+    ) -> Candidates:
+        """`search` gives the search for drafts that answer some rows."""
         reading, drafts = self.read(contexts), tf.range(tf.size(contexts) * count)
-        rows, slots = drafts // count, drafts % count // search.group  # A beam is one slot: its rows start alike.
-        noise = Noise(tf.gather(Noise(reading.seeds).fork(options.seed).seeds, rows)).fork(slots)
-        limits = tf.gather(options.limits(self.settings), rows)
-        prefix, keywords = None, tf.fill(tf.shape(rows), "")
+        rows = drafts // count
+        group = search(rows).group
+        slots = drafts % count // group  # A beam is one slot: its rows start alike.
+        seeds = Noise(tf.gather(Noise(reading.seeds).fork(options.seed).seeds, rows)).fork(slots).seeds
+        limits, forbidden = options.limits(self.settings), self._rules.forbid(*reading.recent)
+        prefix, keywords = (), tf.fill(tf.shape(rows), "")
         if self.predictor:
             wanted = self._choose_keywords(reading, options, rows, slots)
-            prefix, keywords = self.tokenizer.keywords(wanted, limits, MOST_TOKENS)
-        forbidden = tf.gather(self._rules.forbid(*reading.recent), rows)
-        request = Request(search, noise, tf.reduce_max(limits), limits, prefix, rules=self._rules, forbidden=forbidden)
-        encodings = self.model.vary(take(reading.encodings, rows), noise)
-        tokens, lengths, log_probs, _ = self.model.generator.write(encodings, request)
+            prefix, keywords = self.tokenizer.keywords(wanted, tf.gather(limits, rows), MOST_TOKENS)
+
+        def write(drafts: tf.Tensor) -> Drafts:
+            own, noise = tf.gather(rows, drafts), Noise(tf.gather(seeds, drafts))
+            request = Request(
+                search(own), noise, tf.reduce_max(limits), tf.gather(limits, own), take(prefix, drafts) or None,
+                rules=self._rules, forbidden=tf.gather(forbidden, own),
+            )  # fmt: skip
+            return self.model.generator.write(self.model.vary(take(reading.encodings, own), noise), request)
+
+        tokens, lengths, log_probs, _ = _in_halves(write, drafts, group)
         tokens = tokens[:, : tf.reduce_max(lengths)]
         texts = self.tokenizer.text(tokens)
-        clean = censor(texts, self.settings.banned_words)
-        return Candidates(clean, keywords, clean != texts, Replies(tokens, lengths), log_probs, encodings[0])
+        clean, encoding = censor(texts, self.settings.banned_words), take(reading.encodings[0], rows)
+        return Candidates(clean, keywords, clean != texts, Replies(tokens, lengths), log_probs, encoding)
 
     def _choose_keywords(self, reading: Reading, options: Options, rows: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
         """[B * K] the caller's keyword, or else the model's: seq2bf's best; for aboots_bf, several, and none."""
@@ -131,3 +126,14 @@ class Replier:
             chosen = tf.where(tf.gather(tf.strings.regex_full_match(options.keyword, f"{BLANK}*"), rows), own, chosen)
         tidy = rewrite(chosen, SPACES)
         return tf.where(censor(tidy, self.settings.banned_words) == tidy, chosen, "")
+
+
+def _in_halves(write: Callable[[tf.Tensor], Drafts], drafts: tf.Tensor, group: int) -> Drafts:
+    """Decoding is a chain of small steps that keeps one core busy, so many drafts are written as two chains."""
+    write = tf.function(write, input_signature=[tf.TensorSpec([None], tf.int32)], autograph=False)
+    half = tf.size(drafts) // group // 2 * group
+
+    def side_by_side() -> Drafts:
+        return tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), write(drafts[:half]), write(drafts[half:]))
+
+    return tf.cond(half < _FEWEST_IN_A_HALF, lambda: write(drafts), side_by_side)

@@ -8,6 +8,7 @@ from tf_dialog.decoding.loop import take
 from tf_dialog.decoding.ranking import best_first
 from tf_dialog.layers.noise import Noise
 from tf_dialog.serving.options import OPTION_SPECS, TEXT, Options
+from tf_dialog.serving.ranker import Ranker
 from tf_dialog.serving.replier import Candidates, Replier
 from tf_dialog.serving.settings import MOST_TOKENS
 from tf_dialog.serving.tuning import Tuning
@@ -19,6 +20,7 @@ Outputs = dict[str, tf.Tensor]
 @dataclasses.dataclass(frozen=True)
 class Signatures:
     replier: Replier
+    ranker: Ranker
     tuning: Tuning
 
     def functions(self) -> dict[str, tf.types.experimental.ConcreteFunction]:
@@ -46,16 +48,18 @@ class Signatures:
         options = Options.for_contexts(context, **given)
         options = options._replace(top_k=tf.where(options.top_k < 0, self.tuning.top_k, options.top_k))
         found = self.replier.sample(context, options, count)
-        features = self.replier.features(found, count, list(weights))
+        features = self.ranker.features(found, count, weights)
         return self._ranked(found, sum(weights[name] * feature for name, feature in features.items()))
 
     def beam(self, context: tf.Tensor, **given: tf.Tensor) -> Outputs:
         return self._ranked(*self.replier.beam(context, Options.for_contexts(context, **given)))
 
     def score(self, context: tf.Tensor, reply: tf.Tensor) -> Outputs:
-        model, reading = self.replier.model, self.replier.read(context)
+        # Each context is read once, however many replies it comes with. The empty one is read too.
+        distinct, places = tf.unique(tf.concat([[""], context], 0))
+        model, read = self.replier.model, self.replier.read(distinct)
+        reading, silence = take(read, places[1:]), take(read.encodings, tf.zeros_like(places[1:]))
         replies, noise = self.replier.tokenizer.replies(reply, MOST_TOKENS), Noise(reading.seeds)
-        silence = take(self.replier.read(tf.constant([""])).encodings, tf.zeros_like(replies.lengths))
         log_probs, unprompted = (
             model.log_probs(model.vary(x, noise), replies, noise) for x in (reading.encodings, silence)
         )

@@ -10,6 +10,7 @@ import tensorflow as tf
 from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.evaluation.metrics import Tally, measure
 from tf_dialog.serving.options import OPTION_SPECS, TEXT, Options
+from tf_dialog.serving.ranker import Ranker
 from tf_dialog.serving.replier import Replier
 
 _DRAFTS_A_CALL = 256
@@ -18,7 +19,7 @@ _GRID = {
     "consensus": (1,),
     "likelihood": (0, 0.3),
     "discriminator": (0, 0.3),
-    "information": (0, 0.3, 0.6),
+    "novelty": (0, 0.3, 0.6),
     "length": (0, -0.3, 0.3),
 }
 
@@ -39,7 +40,7 @@ class Exchanges(NamedTuple):
 
 class Tuning(NamedTuple):
     top_k: int
-    weights: dict[str, float]  # of `Replier.features`
+    weights: dict[str, float]  # of `Ranker.features`
 
 
 def draw_replies(replier: Replier, contexts: Sequence[str], **options: Any) -> list[str]:
@@ -48,7 +49,7 @@ def draw_replies(replier: Replier, contexts: Sequence[str], **options: Any) -> l
     return [text.decode() for text in texts]
 
 
-def tune(replier: Replier, exchanges: Exchanges) -> Tuning:
+def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
     settings, truth = replier.settings, (exchanges.replies, exchanges.queries)
     top_k = settings.top_k or max(
         range(1, 21), key=lambda k: measure(draw_replies(replier, exchanges.contexts, top_k=k), *truth)["bleu2"]
@@ -62,7 +63,7 @@ def tune(replier: Replier, exchanges: Exchanges) -> Tuning:
     @tf.function(input_signature=[TEXT, OPTION_SPECS], autograph=False)
     def candidates(contexts: tf.Tensor, options: Options) -> tuple[tf.Tensor, tf.Tensor]:
         found = replier.sample(contexts, options, count)
-        return found.texts, tf.stack(list(replier.features(found, count, names).values()), 2)
+        return found.texts, tf.stack(list(ranker.features(found, count, names).values()), 2)
 
     texts, features = _in_parts(candidates, exchanges.contexts, max(1, _DRAFTS_A_CALL // count), {"top_k": top_k})
     grid = np.array(list(itertools.product(*(_GRID[name] for name in names)))) / (features.std(1).mean(0) + 1e-3)

@@ -16,6 +16,7 @@ from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.preview import Preview
 from tf_dialog.models.registry import build_served_model
 from tf_dialog.models.settings import ModelSettings
+from tf_dialog.serving.ranker import Ranker
 from tf_dialog.serving.replier import Replier
 from tf_dialog.serving.settings import DecodingSettings
 from tf_dialog.serving.signatures import Signatures
@@ -51,9 +52,9 @@ class Served:
     def signatures(self) -> Signatures:
         """With the search, top k and the ranking fitted to the weights now loaded."""
         self._fit_previews()
-        replier = self._replier()
+        replier, ranker = self._replier(), Ranker(self.model, self._run.data.corpus("train").tokens)
         exchanges = Exchanges.sample(self._run.data.dialogues("validation"), self._decoding.tuning_replies)
-        return Signatures(replier, tune(replier, exchanges))
+        return Signatures(replier, ranker, tune(replier, ranker, exchanges))
 
     def export_best(self, export_dir: Path) -> dict[str, Any]:
         """Writes the best checkpoint as a new version, and says what went into it."""

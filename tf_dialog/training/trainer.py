@@ -24,7 +24,7 @@ from tf_dialog.training.run import Run
 from tf_dialog.training.schedule import Schedule, State
 from tf_dialog.training.served import Served
 from tf_dialog.training.settings import TrainingSettings
-from tf_dialog.training.weights import assign, named_variables, named_weights
+from tf_dialog.training.weights import assign, fitting, named_variables, named_weights
 
 _MOST_SKIPPED_IN_A_ROW = 20
 _UNTIMED_STEPS = 3  # The first calls of a step function trace it and warm its kernels.
@@ -60,8 +60,15 @@ class Trainer:
     def served(self) -> Served:
         return Served(self.run, self.run.settings(DecodingSettings))
 
-    def train(self) -> None:
-        """Trains to the end of the schedule. After Ctrl-C or SIGTERM it saves, and exits."""
+    def branch_from(self, other: Run) -> None:
+        """Goes on from another run's last checkpoint, with every weight and moment that the two share."""
+        latest = other.checkpoints.latest()
+        assert latest is not None
+        assign(fitting(named_variables(self.model), latest.arrays), latest.arrays)
+        self.state = State(step=latest.state["step"])
+
+    def train(self, pause_at: float = math.inf) -> None:
+        """Trains to the end of the schedule, or to the step `pause_at`. After Ctrl-C or SIGTERM it saves, and exits."""
         state, batches = self.state, self.cluster.batches(self.batcher, self.state.step)
         monitor = Monitor(self.run, state, min(1, self.schedule.spent(state))) if self.cluster.is_chief else None
         started = time.monotonic() - state.seconds
@@ -70,7 +77,7 @@ class Trainer:
                 state.seconds, stale, stop = self.cluster.agree(state.seconds, state.stale, max(signals, default=0))
                 state.stale = int(stale)
                 finished = self.schedule.finished(state) and not self._warming_up
-                if finished or stop:
+                if finished or stop or state.step >= pause_at:
                     break
                 logs = self._step(batches)
                 state.seconds = time.monotonic() - started
@@ -169,7 +176,7 @@ class Trainer:
         elif self.settings.init_from:
             source = Run.open(Path(self.settings.init_from)).checkpoints.best().arrays
             weights = named_weights(self.model)
-            shared = {name: w for name, w in weights.items() if name in source and source[name].shape == w.shape}
+            shared = fitting(weights, source)
             assign(shared, source)
             print(f"Starting with {len(shared)} of {len(weights)} weight arrays from {self.settings.init_from}.")
 

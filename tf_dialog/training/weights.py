@@ -18,6 +18,11 @@ def named_variables(model: DialogueModel) -> dict[str, keras.Variable]:
     return named_weights(model) | {f"{loss}/{v.name}": v for loss, player in players for v in player.variables}
 
 
+def fitting(variables: Mapping[str, keras.Variable], values: Mapping[str, Any]) -> dict[str, keras.Variable]:
+    """The variables for which there is a value of the same name and shape."""
+    return {name: x for name, x in variables.items() if name in values and values[name].shape == x.shape}
+
+
 def assign(variables: Mapping[str, keras.Variable], values: Mapping[str, Any]) -> None:
     for name, variable in variables.items():
         variable.assign(values[name])

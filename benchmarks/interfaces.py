@@ -1,0 +1,122 @@
+"""Times each command and each signature, for every model and for unusual data.
+
+python -m benchmarks.interfaces --data=train.txt --other_data=chinese.txt
+"""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+import json
+import os
+import pty
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed import median_ms
+from tf_dialog import cli, load
+from tf_dialog.data.reading import read_dialogues
+from tf_dialog.data.settings import ReadSettings
+from tf_dialog.models.settings import MODELS
+from tf_dialog.settings import Settings, setting
+from tf_dialog.training.run import Run
+
+Turns = list[str]
+_RESHAPED: dict[str, Callable[[Turns], list[Turns]]] = {
+    "long_turns": lambda turns: _groups([" ".join(group) for group in _groups(turns, 12)], 6),
+    "long_dialogues": lambda turns: _groups(turns, 500),
+}
+_FLAGS = {
+    **{model: [f"--model={model}"] for model in MODELS},
+    "vocab_1000": ["--vocab_size=1000"],
+    "vocab_100000": ["--vocab_size=100000"],
+    "long_turns": ["--max_turn_tokens=192", "--max_tokens=128"],
+    "long_dialogues": [],
+    "other_data": [],
+}
+_EVALUATED = 300
+
+
+@dataclasses.dataclass(frozen=True)
+class InterfaceSettings(Settings):
+    """The benchmark"""
+
+    data: str = setting("chitchat", "Dialogues to train on, and to make long turns and dialogues from.")
+    other_data: str = setting("chitchat", "Dialogues in another script, such as Chinese.")
+    cases: tuple[str, ...] = setting(tuple(_FLAGS), "Which to time. Each differs from the defaults as its name says.")
+    steps: int = setting(60, "Training steps of each case.", least=10)
+
+
+def command(name: str, *flags: str) -> list[str]:
+    return [sys.executable, "-m", f"tf_dialog.{name}", *flags]
+
+
+def seconds(name: str, *flags: str) -> float:
+    started = time.perf_counter()
+    subprocess.run(command(name, *flags), stdout=subprocess.DEVNULL, check=True)
+    return round(time.perf_counter() - started, 1)
+
+
+def train_seconds(*flags: str) -> dict[str, float]:
+    """Watches `train` on a terminal, where it shows each step."""
+    ours, theirs = pty.openpty()
+    started, shown, moments = time.perf_counter(), b"", {}
+    with subprocess.Popen(command("train", *flags), stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:  # noqa: PTH123
+            while shown := shown[-200:] + terminal.read(4096):
+                moments = {sign: time.perf_counter() for sign in (b"step ", b"Exporting") if sign in shown} | moments
+    if process.returncode:
+        sys.exit(shown.decode(errors="replace"))
+    export = time.perf_counter() - moments[b"Exporting"]
+    return {"first_step_s": round(moments[b"step "] - started, 1), "export_s": round(export, 1)}
+
+
+def signature_ms(run: Run) -> Iterator[tuple[str, list[float]]]:
+    """Each method of `load`: on a turn, on a dialogue of 500, and on 32 turns at once."""
+    turns = list(itertools.islice((turn for own in run.data.dialogues("train") for turn in own.turns), 512))
+    inputs = _groups(turns[:12], 1), [turns[i : i + 500] for i in range(6)], _groups(_groups(turns[:96], 1), 32)
+    with load(run.path) as model:
+        methods = {"reply": model.reply, "generate": model.generate, "beam": model.beam}
+        methods["score"] = functools.partial(model.score, replies=turns[:1])
+        if "keywords" in model.signatures:
+            methods["keywords"] = model.keywords
+        for name, method in methods.items():
+            yield f"{name}_ms", [median_ms(method, calls) for calls in inputs]
+
+
+def main(flags: dict[str, Any]) -> None:
+    settings = InterfaceSettings.from_dict(flags)
+    helps = {name: seconds(name, "--help") for name in ("train", "export", "evaluate", "serve", "chat", "describe")}
+    print(json.dumps({"help_s": helps}), flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for case in settings.cases:
+            data, folder = settings.other_data if case == "other_data" else settings.data, Path(scratch, case)
+            if case in _RESHAPED:
+                turns = [turn for dialogue in read_dialogues(ReadSettings(data=data)) for turn in dialogue.turns]
+                data = f"{folder}.txt"
+                Path(data).write_text("".join(" __eou__ ".join(d) + "\n" for d in _RESHAPED[case](turns)), "utf-8")
+            given = f"--data={data}", f"--run_dir={folder}"
+            figures: dict[str, Any] = train_seconds(*given, *_FLAGS[case], f"--max_steps={settings.steps}")
+            run = Run.open(folder)
+            figures["vocab_size"] = run.data.tokenizer.size
+            figures["tokens_per_s"] = round(json.loads(run.report_file.read_bytes())["train_tokens_per_s"] or 0)
+            figures |= signature_ms(run)
+            if case not in MODELS[1:]:  # These two hardly depend on the model.
+                figures["describe_s"] = seconds("describe", given[0])
+                some = f"--max_replies={_EVALUATED}", f"--ranked_replies={_EVALUATED // 10}"
+                figures["evaluate_s"] = seconds("evaluate", given[1], *some)
+            print(json.dumps({"case": case, **figures}), flush=True)
+
+
+def _groups(items: list, size: int) -> list[list]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+if __name__ == "__main__":
+    cli.run(main, InterfaceSettings)
