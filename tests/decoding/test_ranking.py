@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
 from tf_dialog.data.tokenizer import EOS
-from tf_dialog.decoding.ranking import Novelty, best_first, consensus
+from tf_dialog.decoding.ranking import Novelty, best_first, consensus, echo
 
 
 @pytest.mark.parametrize("width", [1, 6])
@@ -22,6 +22,14 @@ def test_consensus_is_the_mean_f_score_against_the_others(width):
         expected[row, i] += 3.25 * shared / (len(a) + 2.25 * len(b)) / 3
     got = consensus(Replies(tf.constant(tokens, tf.int32), tf.constant(lengths)), 7)
     np.testing.assert_allclose(got, expected, rtol=1e-5)
+
+
+def test_echo_is_the_bigram_f1_against_the_last_turn():
+    candidates = Replies(
+        tf.constant([[[1, 2, 3, 0], [3, 2, 1, 9], [2, 3, 0, 0], [1, 2, 0, 0]]]), tf.constant([[3, 4, 4, 1]])
+    )
+    got = echo(candidates, Replies(tf.constant([[1, 2, 3, 0, 0]]), tf.constant([3])))
+    np.testing.assert_allclose(got, [[1, 0, 2 / 5, 0]])
 
 
 def test_novelty_rewards_rare_pairs_of_words_and_neither_repeats_nor_pieces():

@@ -13,7 +13,7 @@ _MOST_COUNTED = 4_000_000  # tokens
 
 
 def consensus(candidates: Replies, vocab_size: int) -> tf.Tensor:
-    """[B, K, T] -> [B, K]: each candidate's mean F-score against the others, a shared bigram counting as two tokens.
+    """[B, K, T] -> [B, K]: each candidate's mean F-score against the others, a shared bigram counting as two words.
 
     This is minimum Bayes risk: the reply that would overlap most with what the model thinks might be said.
     """
@@ -22,6 +22,15 @@ def consensus(candidates: Replies, vocab_size: int) -> tf.Tensor:
     sizes, count = tf.reduce_sum(real, 2), tf.shape(tokens)[1]
     scores = tf.math.divide_no_nan((1 + _RECALL**2) * shared, sizes[:, :, None] + _RECALL**2 * sizes[:, None])
     return tf.reduce_sum(scores * (1 - tf.eye(count)), 2) / tf.cast(tf.maximum(count - 1, 1), tf.float32)
+
+
+def echo(candidates: Replies, turns: Replies) -> tf.Tensor:
+    """[B, K, T], [B, S] -> [B, K]: the F1 of each candidate's bigrams against those of the turn that it answers."""
+    own, heard = _real(candidates)[..., 1:], _real(turns)[:, None, 1:]
+    same = candidates.tokens[..., None] == turns.tokens[:, None, None]
+    found = tf.reduce_any(same[..., :-1, :-1] & same[..., 1:, 1:] & (heard[:, None] > 0), 3)
+    shared = tf.reduce_sum(tf.where(found, own, 0.0), 2)
+    return tf.math.divide_no_nan(2 * shared, tf.reduce_sum(own, 2) + tf.reduce_sum(heard, 2))
 
 
 class Novelty:
@@ -41,14 +50,13 @@ class Novelty:
         pairs, known = tokens[..., :-1] * len(self._breaks) + tokens[..., 1:], tf.constant(self._pairs)
         places = tf.reshape(tf.searchsorted(known, tf.reshape(pairs, [-1])), tf.shape(pairs))
         newness = tf.where(tf.gather(known, places) == pairs, tf.gather(self._newness, places), 1.0)
-        words = (_real(replies) * tf.cast(tf.gather(self._breaks, tokens), tf.float32))[..., 1:]
+        words = tf.where(tf.gather(self._breaks, tokens) & (tokens != EOS), _real(replies), 0.0)[..., 1:]
         earned = tf.where(_earlier_uses(tokens)[..., 1:] == 0, newness * words, 0.0)
         return tf.reduce_sum(earned, -1) / (tf.reduce_sum(words, -1) + 1)
 
 
 def _real(replies: Replies) -> tf.Tensor:
-    """1 at each token but end marks and padding."""
-    return tf.cast(tf.sequence_mask(replies.lengths, tf.shape(replies.tokens)[-1]) & (replies.tokens != EOS), "float32")
+    return tf.sequence_mask(replies.lengths, tf.shape(replies.tokens)[-1], tf.float32)
 
 
 def _earlier_uses(grams: tf.Tensor) -> tf.Tensor:

@@ -43,8 +43,7 @@ class KeywordPredictor(tf.Module):
 
     def _known_words(self, turns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each distinct (turn, row of the table), as `query_words` finds them."""
-        text = tf.strings.lower(tf.strings.regex_replace(turns, BLANK, " "), "utf-8")  # It would stop at a NUL.
-        places, words, _ = tf.raw_ops.StringSplitV2(input=tf.strings.regex_replace(text, WORD.pattern, r"\0 "), sep="")
+        places, words = split_words(turns)
         turn = places[:, 0]
         # Any two neighbours are looked up, but the table holds only pairs of characters.
         bigrams = tf.where(tf.equal(turn[:-1], turn[1:]), words[:-1] + " " + words[1:], "")
@@ -52,3 +51,9 @@ class KeywordPredictor(tf.Module):
         stride = self._starts.shape[0]
         distinct, _ = tf.unique(tf.boolean_mask(tf.concat([turn, turn[1:]], 0) * stride + rows, rows >= 0))
         return distinct // stride, distinct % stride
+
+
+def split_words(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The lower-case words of `texts [B]`, `[N]`, after the text and the position of each, `[N, 2]`."""
+    text = tf.strings.lower(tf.strings.regex_replace(texts, BLANK, " "), "utf-8")  # It would stop at a NUL.
+    return tf.raw_ops.StringSplitV2(input=tf.strings.regex_replace(text, WORD.pattern, r"\0 "), sep="")[:2]

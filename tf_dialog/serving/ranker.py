@@ -6,9 +6,13 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
-from tf_dialog.decoding.ranking import Novelty, consensus
+from tf_dialog.decoding.ranking import Novelty, consensus, echo
+from tf_dialog.keywords.predictor import split_words
 from tf_dialog.models.base import DialogueModel
 from tf_dialog.serving.replier import Candidates
+
+_WORD_HASHES = 2**26
+_MOST_WORDS = 128  # of a text, that are compared
 
 
 class Ranker:
@@ -17,13 +21,24 @@ class Ranker:
 
     def features(self, found: Candidates, count: int, names: Iterable[str]) -> dict[str, tf.Tensor]:
         """Each is `[B, count]`."""
-        tokens, lengths = found.tokens
-        grouped = Replies(tf.reshape(tokens, [-1, count, tf.shape(tokens)[1]]), tf.reshape(lengths, [-1, count]))
+        lengths, (words, sizes) = tf.cast(found.tokens.lengths, tf.float32), _words(found.texts)
+        grouped = Replies(tf.reshape(words, [-1, count, tf.shape(words)[1]]), tf.reshape(sizes, [-1, count]))
         measures = {
-            "consensus": lambda: consensus(grouped, len(self._model.vocabulary.counts)),
-            "likelihood": lambda: found.log_probs / tf.cast(lengths, tf.float32),
-            "discriminator": lambda: self._model.judge(found.encoding, found.tokens),
+            "consensus": lambda: consensus(grouped, _WORD_HASHES),
             "novelty": lambda: self._novelty(found.tokens),
-            "length": lambda: tf.math.log(tf.cast(lengths, tf.float32)),
+            "likelihood": lambda: found.log_probs / lengths,
+            "discriminator": lambda: self._model.judge(found.encoding, found.tokens),
+            "length": lambda: tf.math.log(lengths),
+            "echo": lambda: echo(grouped, _words(found.last_turns)) ** 2,
         }
         return {name: tf.reshape(measures[name](), [-1, count]) for name in names}
+
+
+def _words(texts: tf.Tensor) -> Replies:
+    """Hashes of words, so that overlap depends on neither case nor the tokenizer."""
+    places, words = split_words(texts)
+    places, rows = tf.cast(places, tf.int32), tf.size(texts)
+    lengths = tf.math.unsorted_segment_sum(tf.ones_like(places[:, 0]), places[:, 0], rows)
+    hashes = tf.cast(tf.strings.to_hash_bucket_fast(words, _WORD_HASHES), tf.int32)
+    padded = tf.scatter_nd(places, hashes, [rows, tf.reduce_max(lengths) + 1])
+    return Replies(padded[:, :_MOST_WORDS], tf.minimum(lengths, _MOST_WORDS))

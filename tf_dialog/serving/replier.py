@@ -45,6 +45,7 @@ class Candidates(NamedTuple):
     tokens: Replies  # [B * K, T]
     log_probs: tf.Tensor
     encoding: Encoding
+    last_turns: tf.Tensor  # [B]
 
 
 class Replier:
@@ -112,7 +113,8 @@ class Replier:
         tokens = tokens[:, : tf.reduce_max(lengths)]
         texts = self.tokenizer.text(tokens)
         clean, encoding = censor(texts, self.settings.banned_words), take(reading.encodings[0], rows)
-        return Candidates(clean, keywords, clean != texts, Replies(tokens, lengths), log_probs, encoding)
+        written = Replies(tokens, lengths)
+        return Candidates(clean, keywords, clean != texts, written, log_probs, encoding, reading.last_turns)
 
     def _choose_keywords(self, reading: Reading, options: Options, rows: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
         """[B * K] the caller's keyword, or else the model's: seq2bf's best; for aboots_bf, several, and none."""

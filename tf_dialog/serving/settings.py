@@ -13,7 +13,7 @@ MOST_TOP_K = 256
 class DecodingSettings(Settings):
     """Decoding"""
 
-    candidates: int = setting(16, "Replies drawn and ranked for each context, and the beam's width.", least=1, most=128)
+    candidates: int = setting(48, "Replies drawn and ranked for each context, and the beam's width.", least=1, most=128)
     search: str = setting("sample", "How serving_default finds its reply.", choices=("sample", "beam"))
     top_k: int = setting(
         20, "Draw from this many tokens. 0: the best of 1 to 20 by validation BLEU-2.", least=0, most=MOST_TOP_K
@@ -25,7 +25,8 @@ class DecodingSettings(Settings):
     banned_words: tuple[str, ...] = setting((), "Words or phrases, in any case, that no reply may hold.")
     predict_keywords: bool = setting(True, "Keyword models: choose a keyword when the caller gives none.")
     preview: bool = setting(True, "Find likely tokens from a smaller table, if validation shows that it agrees.")
-    tuning_replies: int = setting(500, "Validation replies that top_k and the ranking are chosen on.", least=1)
+    tuning_replies: int = setting(250, "Validation replies that top_k and the ranking are chosen on.", least=1)
+    novelty: float = setting(0.55, "The ranking's weight for uncommon wording. 0 is safe and bland.", least=0, most=100)
 
     def __post_init__(self) -> None:
         super().__post_init__()

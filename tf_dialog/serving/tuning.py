@@ -14,14 +14,17 @@ from tf_dialog.serving.ranker import Ranker
 from tf_dialog.serving.replier import Replier
 
 _DRAFTS_A_CALL = 256
-# The weights tried, for features scaled to equal spread among one context's candidates.
+# The ranking's weights; the first of each suits most data. A few hundred replies are too few to choose by BLEU, but
+# enough to show that replies are too short or too long, or parrot the last turn.
 _GRID = {
-    "consensus": (1,),
-    "likelihood": (0, 0.3),
-    "discriminator": (0, 0.3),
-    "novelty": (0, 0.3, 0.6),
-    "length": (0, -0.3, 0.3),
+    "consensus": (1.0,),
+    "likelihood": (0.03,),
+    "discriminator": (0.1,),
+    "length": (0.02, 0.05, -0.01, 0.1, -0.05, 0.2),
+    "echo": (-0.5, -1.0, -2.0, -4.0, -8.0),
 }
+_MOST_ECHO = 0.06
+_LENGTH_TOLERANCE = 0.15
 
 
 class Exchanges(NamedTuple):
@@ -57,8 +60,8 @@ def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
     if settings.candidates == 1:
         return Tuning(top_k, {"likelihood": 1.0})
 
-    count = settings.candidates
-    names = [name for name in _GRID if name != "discriminator" or replier.model.discriminator]
+    count, choices = settings.candidates, _GRID | {"novelty": (settings.novelty,)}
+    names = [name for name in choices if name != "discriminator" or replier.model.discriminator]
 
     @tf.function(input_signature=[TEXT, OPTION_SPECS], autograph=False)
     def candidates(contexts: tf.Tensor, options: Options) -> tuple[tf.Tensor, tf.Tensor]:
@@ -66,18 +69,13 @@ def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
         return found.texts, tf.stack(list(ranker.features(found, count, names).values()), 2)
 
     texts, features = _in_parts(candidates, exchanges.contexts, max(1, _DRAFTS_A_CALL // count), {"top_k": top_k})
-    grid = np.array(list(itertools.product(*(_GRID[name] for name in names)))) / (features.std(1).mean(0) + 1e-3)
+    grid = np.array(list(itertools.product(*(choices[name] for name in names))))
     winners = np.einsum("bkf,gf->gbk", features, grid).argmax(2)
     picks = np.eye(count, dtype=np.float32)[winners].reshape(len(grid), -1)
     references, queries = ([text for text in column for _ in range(count)] for column in truth)
     figures = Tally([text.decode() for text in texts], references, queries).figures(picks)
-    best = grid[_merit(figures).argmax()]
-    return Tuning(top_k, {name: float(weight / best[0]) for name, weight in zip(names, best, strict=True) if weight})
-
-
-def _merit(figures: dict[str, np.ndarray]) -> np.ndarray:
-    """Relevance and diversity together: either alone is easy to win with bland or with random replies."""
-    return figures["bleu2"] * np.sqrt(figures["dist2"])
+    faults = np.maximum(abs(figures["nasl"] - 1) - _LENGTH_TOLERANCE, 0) + np.maximum(figures["echo"] - _MOST_ECHO, 0)
+    return Tuning(top_k, dict(zip(names, grid[faults.argmin()].tolist(), strict=True)))
 
 
 def _in_parts(call: Callable, contexts: Sequence[str], size: int, options: dict[str, Any]) -> Any:
