@@ -6,6 +6,8 @@ python -m benchmarks.results --corpora=FOLDER
 import dataclasses
 import multiprocessing
 import os
+import signal
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +37,9 @@ def main(flags: dict[str, Any]) -> None:
     trunks = list(dict.fromkeys(entry.trunk for entry in left if entry.trunk))
 
     os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    with multiprocessing.get_context("spawn").Pool(settings.workers, maxtasksperchild=1) as pool:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # Leaving the pool stops each worker, which saves first.
+    deaf = signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    with multiprocessing.get_context("spawn").Pool(settings.workers, *deaf, maxtasksperchild=1) as pool:
         growing = pool.map_async(plan.grow, trunks, chunksize=1)
         alone = pool.map_async(plan.finish, [entry for entry in left if not entry.trunk], chunksize=1)
         growing.get()
