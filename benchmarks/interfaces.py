@@ -65,7 +65,8 @@ def seconds(name: str, *flags: str) -> float:
 def train_seconds(*flags: str) -> dict[str, float]:
     """Watches `train` on a terminal, where it shows each step."""
     ours, theirs = pty.openpty()
-    started, shown, moments = time.perf_counter(), b"", {}
+    started, shown = time.perf_counter(), b""
+    moments: dict[bytes, float] = {}
     with subprocess.Popen(command("train", *flags), stdout=theirs, stderr=theirs) as process:
         os.close(theirs)
         with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:  # noqa: PTH123

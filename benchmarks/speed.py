@@ -24,6 +24,7 @@ from tf_dialog.training.run import Run
 
 SIZES = {"2x256": ["--layers=2", "--width=256", "--vocab_size=10000"], "3x512": []}
 REPLY_TOKENS = 15
+_SAMPLES = "--softmax_samples=512"  # as many as the baselines draw
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +42,7 @@ class SpeedSettings(Settings):
 def train(run_dir: Path, *flags: str) -> Run:
     """Runs the real command, and notes its peak memory beside the report."""
     if not (run_dir / "report.json").exists():
-        quick = "--flagfile=configs/aboots_paper.flags", "--validation_replies=64", "--top_k=10"
+        quick = "--flagfile=configs/aboots_paper.flags", "--validation_replies=64", "--top_k=10", _SAMPLES
         command = [sys.executable, "-m", "tf_dialog.train", *quick, f"--run_dir={run_dir}", *flags]
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
         if status:
@@ -83,8 +84,9 @@ def reply_figures(run: Run, **decoding: Any) -> dict[str, Any]:
     served.load(weights)
     contexts = [dialogue.turns[:2] for dialogue in run.data.dialogues("validation")]
     with tempfile.TemporaryDirectory() as folder, load(write_version(served.signatures(), Path(folder))) as model:
+        preview: Any = served.model.generator.forward.vocabulary.preview
         return {
-            "preview_rank": served.preview_rank,
+            "preview": (preview.rank, preview.size),
             "one_ms": median_ms(model.reply, contexts[:200]),
             "32_ms": median_ms(model.reply, [contexts[i : i + 32] for i in range(0, 224, 32)]),
         }

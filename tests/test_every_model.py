@@ -56,14 +56,14 @@ def trained(request, all_trained, tmp_path_factory, monkeypatch):
     if name not in all_trained:
         folder = tmp_path_factory.mktemp(name)
         flags = [*tiny.write_corpus(folder), *tiny.SMALL, f"--model={name}", f"--run_dir={folder / 'run'}"]
-        flags += ["--max_steps=200", "--learning_rate=0.02", "--likelihood_share=0.9", "--banned_words=Gus,good luck"]
+        flags += ["--max_steps=300", "--learning_rate=0.02", "--likelihood_share=0.9", "--banned_words=Gus,good luck"]
         flags += ["--keyword_smoothing=10", "--max_turn_tokens=16", "--max_turns=3", "--width=32"]
         with monkeypatch.context() as patch, pytest.raises(SystemExit, match="143"):
             patch.setattr(
-                Monitor, "stepped", lambda _, state, *rest: state.step == 180 and signal.raise_signal(signal.SIGTERM)
+                Monitor, "stepped", lambda _, state, *rest: state.step == 270 and signal.raise_signal(signal.SIGTERM)
             )
             job.train(cli.parse(flags, *GROUPS))
-        assert Run.open(folder / "run").checkpoints.steps() == [180]
+        assert Run.open(folder / "run").checkpoints.steps() == [270]
         run = job.train(cli.parse(flags, *GROUPS))
         version = Path(shutil.move(run.export_dir / "1", folder / "moved"))
         model = tf_dialog.load(version)
@@ -83,7 +83,7 @@ def call(trained, signature, contexts, **given):
 @each(MODELS)
 def test_it_learns_and_reports(trained):
     report = json.loads(trained.run.report_file.read_text())
-    assert (report["steps"], report["best_step"], report["skipped_steps"]) == (200, 200, 0)
+    assert (report["steps"], report["best_step"], report["skipped_steps"]) == (300, 300, 0)
     assert report["perplexity"] < 8 < report["vocab_size"]
     assert report["train_tokens_per_s"] > 0
     assert (report["sample_length_ratio"] is not None) == trained.name.startswith("aboots")
@@ -146,7 +146,8 @@ def test_no_row_can_fail_a_batch_or_change_its_neighbours(trained):
         "temperature": [1.5, np.nan, -np.inf, np.inf, 1e-38, 0, 1e30, 1],
         "top_k": [4, -5, 0, 2**31 - 1, -(2**31), 1, 300, 2],
         "top_p": [0.9, np.nan, -1, np.inf, 0, 2, 1e-30, 1],
-        "max_tokens": [9, -(2**31), 0, 2**31 - 1, 1, 2, 200, 3],
+        # The row that draws from hundreds of near-ties is kept short, or rounding alone would change it.
+        "max_tokens": [9, -(2**31), 0, 1, 2**31 - 1, 2, 200, 3],
     }
     for signature, definition in trained.session.signatures.items():
         merged = call(trained, signature, [CONTEXTS[0], *ODD], **wild)

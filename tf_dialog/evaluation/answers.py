@@ -35,6 +35,7 @@ class Answers:
 
 def answer(model: Model, examples: Sequence[Example], settings: EvaluationSettings) -> Answers:
     contexts, references = _contexts(examples), np.array([example.reply for example in examples], object)
+    replies, keywords = write_replies(model, examples, settings)
     log_probs = _predict(model, "score", "Scoring", context=contexts, reply=references)["log_prob"]
     picks = {}
     if (lineups := _lineups(examples, settings)).size:
@@ -48,7 +49,7 @@ def answer(model: Model, examples: Sequence[Example], settings: EvaluationSettin
             best = marks == marks.max(axis=1, keepdims=True)
             credit = dict(zip(asked.tolist(), (best[:, 0] / best.sum(axis=1)).tolist(), strict=True))
             picks[judge] = [credit.get(i) for i in range(len(examples))]
-    return Answers(*write_replies(model, examples, settings), log_probs.tolist(), picks)
+    return Answers(replies, keywords, log_probs.tolist(), picks)
 
 
 def write_replies(model: Model, examples: Sequence[Example], settings: EvaluationSettings) -> tuple[list, list]:

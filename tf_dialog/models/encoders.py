@@ -1,6 +1,6 @@
 """From the turns so far to what a decoder reads."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -59,7 +59,7 @@ class DialogueEncoder(Encoder):
         super().__init__(name, embedding, settings)
         self.words = GRUStack(f"{name}.words", self.blueprint, settings.layers, both_ways=True)
         self.turns = GRUStack(f"{name}.turns", self.blueprint, settings.layers)
-        self.ages = self.matrix("ages", _AGES, settings.width) if settings.recall else None
+        self.ages: Any = self.matrix("ages", _AGES, settings.width) if settings.recall else None
 
     def read(self, embedded: tf.Tensor, layout: Layout, history: History) -> Encoding:
         states = self.words.scan(embedded, layout)  # eq. 8

@@ -96,7 +96,7 @@ class Replier:
         slots = drafts % count // group  # A beam is one slot: its rows start alike.
         seeds = Noise(tf.gather(Noise(reading.seeds).fork(options.seed).seeds, rows)).fork(slots).seeds
         limits, forbidden = options.limits(self.settings), self._rules.forbid(*reading.recent)
-        prefix, keywords = (), tf.fill(tf.shape(rows), "")
+        prefix, keywords = None, tf.fill(tf.shape(rows), "")
         if self.predictor:
             wanted = self._choose_keywords(reading, options, rows, slots)
             prefix, keywords = self.tokenizer.keywords(wanted, tf.gather(limits, rows), MOST_TOKENS)
@@ -104,7 +104,7 @@ class Replier:
         def write(drafts: tf.Tensor) -> Drafts:
             own, noise = tf.gather(rows, drafts), Noise(tf.gather(seeds, drafts))
             request = Request(
-                search(own), noise, tf.reduce_max(limits), tf.gather(limits, own), take(prefix, drafts) or None,
+                search(own), noise, tf.reduce_max(limits), tf.gather(limits, own), prefix and take(prefix, drafts),
                 rules=self._rules, forbidden=tf.gather(forbidden, own),
             )  # fmt: skip
             return self.model.generator.write(self.model.vary(take(reading.encodings, own), noise), request)
