@@ -39,7 +39,7 @@ _FLAGS = {
     "long_dialogues": [],
     "other_data": [],
 }
-_EVALUATED = 300
+_EVALUATED = 200
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +49,7 @@ class InterfaceSettings(Settings):
     data: str = setting("chitchat", "Dialogues to train on, and to make long turns and dialogues from.")
     other_data: str = setting("chitchat", "Dialogues in another script, such as Chinese.")
     cases: tuple[str, ...] = setting(tuple(_FLAGS), "Which to time. Each differs from the defaults as its name says.")
-    steps: int = setting(60, "Training steps of each case.", least=10)
+    steps: int = setting(30, "Training steps of each case.", least=10)
 
 
 def command(name: str, *flags: str) -> list[str]:
@@ -81,7 +81,7 @@ def train_seconds(*flags: str) -> dict[str, float]:
 def signature_ms(run: Run) -> Iterator[tuple[str, list[float]]]:
     """Each method of `load`: on a turn, on a dialogue of 500, and on 32 turns at once."""
     turns = list(itertools.islice((turn for own in run.data.dialogues("train") for turn in own.turns), 512))
-    inputs = _groups(turns[:12], 1), [turns[i : i + 500] for i in range(6)], _groups(_groups(turns[:96], 1), 32)
+    inputs = _groups(turns[:8], 1), [turns[i : i + 500] for i in range(4)], _groups(_groups(turns[:64], 1), 32)
     with load(run.path) as model:
         methods = {"reply": model.reply, "generate": model.generate, "beam": model.beam}
         methods["score"] = functools.partial(model.score, replies=turns[:1])
