@@ -13,6 +13,7 @@ import pty
 import subprocess
 import sys
 import tempfile
+import termios
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -39,6 +40,7 @@ _FLAGS = {
     "long_dialogues": [],
     "other_data": [],
 }
+_OF_OTHER_DATA = "other_data", "vocab_100000"
 _EVALUATED = 200
 
 
@@ -47,7 +49,9 @@ class InterfaceSettings(Settings):
     """The benchmark"""
 
     data: str = setting("chitchat", "Dialogues to train on, and to make long turns and dialogues from.")
-    other_data: str = setting("chitchat", "Dialogues in another script, such as Chinese.")
+    other_data: str = setting(
+        "chitchat", "Dialogues in another script, such as Chinese, rich enough for 100,000 tokens."
+    )
     cases: tuple[str, ...] = setting(tuple(_FLAGS), "Which to time. Each differs from the defaults as its name says.")
     steps: int = setting(30, "Training steps of each case.", least=10)
 
@@ -65,6 +69,7 @@ def seconds(name: str, *flags: str) -> float:
 def train_seconds(*flags: str) -> dict[str, float]:
     """Watches `train` on a terminal, where it shows each step."""
     ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 120))
     started, shown = time.perf_counter(), b""
     moments: dict[bytes, float] = {}
     with subprocess.Popen(command("train", *flags), stdout=theirs, stderr=theirs) as process:
@@ -97,13 +102,15 @@ def main(flags: dict[str, Any]) -> None:
     print(json.dumps({"help_s": helps}), flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         for case in settings.cases:
-            data, folder = settings.other_data if case == "other_data" else settings.data, Path(scratch, case)
+            data = settings.other_data if case in _OF_OTHER_DATA else settings.data
+            folder = Path(scratch, case)
             if case in _RESHAPED:
                 turns = [turn for dialogue in read_dialogues(ReadSettings(data=data)) for turn in dialogue.turns]
                 data = f"{folder}.txt"
                 Path(data).write_text("".join(" __eou__ ".join(d) + "\n" for d in _RESHAPED[case](turns)), "utf-8")
             given = f"--data={data}", f"--run_dir={folder}"
-            figures: dict[str, Any] = train_seconds(*given, *_FLAGS[case], f"--max_steps={settings.steps}")
+            short = f"--max_steps={settings.steps}", "--likelihood_share=0.7"
+            figures: dict[str, Any] = train_seconds(*given, *_FLAGS[case], *short)
             run = Run.open(folder)
             figures["vocab_size"] = run.data.tokenizer.size
             figures["tokens_per_s"] = round(json.loads(run.report_file.read_bytes())["train_tokens_per_s"] or 0)
