@@ -207,9 +207,14 @@ def test_replies_are_natural_text_that_answers_the_context(trained):
     for state, noun in tiny.TOPICS.items():
         assert noun in trained.model.beam([f"I am {state}."])[0].text
     canned = [f"You need the {noun}." for noun in tiny.TOPICS.values()]
-    scores, unprompted = trained.model.score([["I am cold."], []], canned)
-    assert max(scores, key=lambda score: score.relevance).text == "You need the blanket."
-    assert scores[0].relevance == pytest.approx(scores[0].log_prob - unprompted[0].log_prob, abs=1e-4)
+    *scores, unprompted = trained.model.score([[f"I am {state}."] for state in tiny.TOPICS] + [[]], canned)
+    likelihood, relevance = (
+        np.array([[getattr(s, of) for s in own] for own in scores]) for of in ("log_prob", "relevance")
+    )
+    assert likelihood.argmax(1).tolist() == list(range(len(canned)))
+    np.testing.assert_allclose(relevance, likelihood - [score.log_prob for score in unprompted], atol=1e-4)
+    # So small a model takes silence for one of the topics, whose reply then gains nothing from being prompted.
+    assert (relevance.argmax(1) == range(len(canned))).sum() >= len(canned) - 2
     with pytest.raises(tf_dialog.UserError, match="keyword"):
         trained.model.generate(["Hi"], keyword="pizza")
 

@@ -55,7 +55,7 @@ def test_a_terminal_has_editing_and_history_and_survives_errors(toys):
         lines = [b"/rest", b"ello" + start_of_line + b"h", b"/reset", b"/keyword tea", previous_line * 3, b"/quit"]
         for line in lines:
             shown = len(screen)
-            while not screen[shown:].endswith(b"you> "):
+            while not screen[shown:].endswith(b"\nyou> "):  # An edit redraws the prompt, but on the same line.
                 screen += os.read(keyboard, 1024)
             os.write(keyboard, line + b"\r")
         assert process.wait(60) == 0

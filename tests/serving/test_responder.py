@@ -49,8 +49,7 @@ def test_each_conversation_may_have_its_own_options(model):
 def test_large_calls_are_split_and_keep_their_order(model):
     results = model.beam([[str(row)] for row in range(70)])
     assert [own[0].text for own in results] == [f"new: {row}" for row in range(70)]
-    most = 32 if isinstance(model, tf_dialog.Client) else 16  # A loaded export runs two halves side by side.
-    assert [own[1].text for own in results] == [str(most)] * 64 + ["6"] * 6
+    assert [own[1].text for own in results] == ["32"] * 64 + ["6"] * 6
 
 
 def test_score(model):

@@ -10,6 +10,7 @@ from tf_dialog.errors import UserError
 from tf_dialog.serving.responder import Candidate, Responder
 
 _TURNS_SENT = 100  # More than a model reads.
+_ALTERNATIVES = 16
 _HELP = """\
 /alternatives   other replies to your last turn, with their scores
 /keyword WORD   put WORD, or a phrase, in every reply; /keyword alone stops that
@@ -82,7 +83,7 @@ class Conversation:
         distinct: dict[str, Candidate] = {}
         for candidate in self._candidates(self._turns[:-1]):
             distinct.setdefault(candidate.text, candidate)
-        for candidate in distinct.values():
+        for candidate in itertools.islice(distinct.values(), _ALTERNATIVES):
             _note(f"{candidate.score:8.3f}  {_shown(candidate)}")
 
     def _set_keyword(self, keyword: str) -> None:
