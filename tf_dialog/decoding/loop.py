@@ -33,6 +33,7 @@ class Request:
     breaks: np.ndarray | None = None  # [V] if given, the tokens that may follow a prefix
     rules: Rules | None = None
     forbidden: tf.Tensor | None = None  # from `rules.forbid`
+    owners: tf.Tensor | None = None  # [n] ascending; drafts with the same number answer the same context
     static: bool = False  # whether shapes must not change, as XLA needs
 
     @property

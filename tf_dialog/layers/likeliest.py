@@ -30,10 +30,12 @@ def softmax(logits: tf.Tensor, offsets: np.ndarray) -> Distribution:
     """Of `logits [n, V]`, to which the `offsets [V]` that ban tokens have been added."""
 
     def answer(question: Question) -> Answer:
-        log_probs, named = tf.nn.log_softmax(logits) if question.scored else logits, question.named
+        (best, tokens), named, normaliser = likeliest(logits, question.k), question.named, 0.0
+        if question.scored:  # The softmax is quicker than its logarithm.
+            normaliser = best[:, :1] - tf.math.log(tf.gather(tf.nn.softmax(logits), tokens[:, :1], batch_dims=1))
         if named is not None:
-            named = tf.gather(log_probs, named, batch_dims=1) - tf.gather(offsets, named)
-        return Answer(*likeliest(log_probs, question.k), named)
+            named = tf.gather(logits, named, batch_dims=1) - tf.gather(offsets, named) - normaliser
+        return Answer(best - normaliser, tokens, named)
 
     return answer
 

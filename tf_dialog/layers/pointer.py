@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tf_dialog.layers.attention import Memory
 from tf_dialog.layers.likeliest import Answer, Distribution, Question
 from tf_dialog.layers.part import Blueprint, Linear, Part
 
@@ -20,13 +21,13 @@ class Pointer(Part):
         super().__init__(name, blueprint)
         self.query = Linear(f"{name}.query", blueprint, blueprint.width, blueprint.width + 1)
 
-    def bind(self) -> Callable[..., tuple[tf.Tensor, tf.Tensor]]:
-        """(states [N, H], memory [R, S, H], bias, unpack, pack) -> log attention [N, S], and log p(sentinel) [N]."""
+    def bind(self) -> Callable[[tf.Tensor, Memory], tuple[tf.Tensor, tf.Tensor]]:
+        """(states [N, H], memory) -> log attention [N, S], and log p(sentinel) [N]."""
         project, width = self.query.bind(), self.blueprint.width
 
-        def point(states: tf.Tensor, memory: tf.Tensor, bias: tf.Tensor, unpack: Callable, pack: Callable) -> tuple:
+        def point(states: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
             query, sentinel = tf.split(project(states), [width, 1], 1)
-            scores = pack(tf.matmul(unpack(query / width**0.5), memory, transpose_b=True) + bias)
+            scores = memory.scores(query / width**0.5)
             log_chances = tf.nn.log_softmax(tf.concat([scores, sentinel + 4], 1))  # It starts out seldom copying.
             return log_chances[:, :-1], log_chances[:, -1]
 

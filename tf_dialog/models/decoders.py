@@ -10,7 +10,7 @@ from tf_dialog.data.batches import Replies
 from tf_dialog.data.tokenizer import BOS
 from tf_dialog.decoding.loop import Request, Stepper, decode
 from tf_dialog.decoding.search import Drafts
-from tf_dialog.layers.attention import attend
+from tf_dialog.layers.attention import Memory
 from tf_dialog.layers.gru import GRU
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.likeliest import Distribution
@@ -55,31 +55,30 @@ class Decoder(Part):
         run = Pass(self.vocabulary, layout, states, layout.pack(replies.tokens), layout.steps)
         if not self.pointer:
             return run
-        pointed = self.pointer.bind()(states, encoding.memory, encoding.bias, layout.unpack, layout.pack)
+        pointed = self.pointer.bind()(states, _memory(encoding, layout))
         return run._replace(copying=(layout.spread(encoding.tokens) == run.labels[:, None], *pointed))
 
     def write(self, encoding: Encoding, request: Request) -> Drafts:
         offsets = request.rules.offsets if request.rules else np.zeros(self.vocabulary.size, np.float32)
         (step_state, state, context), predict = self.stepper(encoding), self.vocabulary.bind_for_search(offsets)
         point = self.pointer.bind() if self.pointer else None
+        seen_from, seats = Memory.shared(encoding.memory, encoding.bias, request.owners)
 
         def advance(tokens: tf.Tensor, step: tf.Tensor, state: Any, fixed: tuple) -> tuple[Distribution, Any]:
-            encoding, context, copyable = fixed
-            output, state = step_state(self.embedding.look_up(tokens), step, state, encoding, context)
-            if not point:
-                return predict(output), state
-            pointed = point(output, encoding.memory, encoding.bias, lambda x: x[:, None], lambda x: tf.squeeze(x, 1))
-            return copyable.mix(predict(output), *pointed), state
+            seats, context, copyable = fixed
+            memory = seen_from(seats)
+            output, state = step_state(self.embedding.look_up(tokens), step, state, memory, context)
+            return copyable.mix(predict(output), *point(output, memory)) if point else predict(output), state
 
         copyable = Copyable.of(encoding.tokens, encoding.bias, offsets) if point else ()
-        return decode(Stepper(advance, state, (encoding, context, copyable)), request)
+        return decode(Stepper(advance, state, (seats, context, copyable)), request)
 
     def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
         """[N, H] -> [N, H]"""
         raise NotImplementedError
 
     def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
-        """As `Stepper`, but (embedded, step, state, encoding, context) -> (what `states` would give, state)."""
+        """As `Stepper`, but (embedded, step, state, memory, context) -> (what `states` would give, state)."""
         raise NotImplementedError
 
 
@@ -110,7 +109,7 @@ class GRUDecoder(Decoder):
             fed += self.from_latent.bind()(tf.gather_nd(encoding.latent, tf.stack([layout.rows, steps], 1)))
 
         def look(x: tf.Tensor) -> tf.Tensor:
-            return layout.pack(attend(layout.unpack(self.query(x)), encoding.memory, encoding.bias))
+            return _memory(encoding, layout).attend(self.query(x))
 
         return self._climb(embedded, lambda i, x: self.grus[i].scan(x, layout, context, None if i else fed), look)[0]
 
@@ -119,18 +118,16 @@ class GRUDecoder(Decoder):
         query: Any = self.query.bind() if self.query else None
         from_latent = self.from_latent.bind() if self.from_latent else None
 
-        def advance(x: tf.Tensor, step: tf.Tensor, before: tuple, encoding: Encoding, fed: tf.Tensor) -> tuple:
+        def advance(x: tf.Tensor, step: tf.Tensor, before: tuple, memory: Memory, context: tuple) -> tuple:
+            fed, latent = context
             if from_latent:
-                fed += from_latent(
-                    tf.gather(encoding.latent, tf.minimum(step, tf.shape(encoding.latent)[1] - 1), axis=1)
-                )
+                fed += from_latent(tf.gather(latent, tf.minimum(step, tf.shape(latent)[1] - 1), axis=1))
+            return self._climb(
+                x, lambda i, x: grus[i](x, before[i], None if i else fed), lambda x: memory.attend(query(x))
+            )
 
-            def look(x: tf.Tensor) -> tf.Tensor:
-                return tf.squeeze(attend(query(x)[:, None], encoding.memory, encoding.bias), 1)
-
-            return self._climb(x, lambda i, x: grus[i](x, before[i], None if i else fed), look)
-
-        return advance, (encoding.context,) * len(self.grus), self.from_context.bind()(encoding.context)
+        fed = self.from_context.bind()(encoding.context)
+        return advance, (encoding.context,) * len(self.grus), (fed, encoding.latent)
 
     def _climb(self, x: tf.Tensor, run_layer: Callable, look: Callable) -> tuple[tf.Tensor, tuple]:
         """The output and each layer's states, whether `run_layer` runs over whole replies or one step."""
@@ -140,3 +137,7 @@ class GRUDecoder(Decoder):
         for i in range(1, len(self.grus)):
             states.append(x := run_layer(i, x))
         return rms_norm(sum(states[:-1], x)) if self._residual else x, tuple(states)
+
+
+def _memory(encoding: Encoding, layout: Layout) -> Memory:
+    return Memory(encoding.memory, encoding.bias, layout.unpack, layout.pack)

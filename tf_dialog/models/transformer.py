@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.batches import History
-from tf_dialog.layers.attention import attention_bias
+from tf_dialog.layers.attention import Memory, attention_bias
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.norm import rms_norm
@@ -94,7 +94,7 @@ class TransformerDecoder(Decoder):
         return rms_norm(layout.pack(x))
 
     def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
-        def advance(embedded: tf.Tensor, step: tf.Tensor, pasts: list, _: Encoding, memories: list) -> tuple:
+        def advance(embedded: tf.Tensor, step: tf.Tensor, pasts: list, _: Memory, memories: list) -> tuple:
             x, presents = _place(embedded[:, None], step[None]), []
             for block, past, memory in zip(self.blocks, pasts, memories, strict=True):
                 x, present = block.apply(x, tf.zeros([1, 1, 1]), past, memory)

@@ -106,6 +106,7 @@ class Replier:
             request = Request(
                 search(own), noise, tf.reduce_max(limits), tf.gather(limits, own), prefix and take(prefix, drafts),
                 rules=self._rules, forbidden=tf.gather(forbidden, own),
+                owners=own if self.settings.candidates > 1 else None,
             )  # fmt: skip
             return self.model.generator.write(self.model.vary(take(reading.encodings, own), noise), request)
 
