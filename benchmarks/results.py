@@ -22,7 +22,7 @@ class ResultsSettings(Settings):
     """The comparison"""
 
     corpora: str = setting("", f"A folder that holds {', '.join(field.CORPORA)}, each with its three splits.")
-    steps: int = setting(14_000, "How long every system trains.", least=5)
+    steps: int = setting(12_000, "How long every system trains.", least=5)
     work_dir: str = setting("runs/results", "Keeps the runs and their replies.")
     page: str = setting("docs/results.md", "The page to write. Its plot is written beside it.")
     workers: int = setting(os.cpu_count() or 1, "How many systems train at once, each on one core.", least=1)
@@ -45,6 +45,8 @@ def main(flags: dict[str, Any]) -> None:
         growing.get()
         pool.map(plan.finish, [entry for entry in left if entry.trunk], chunksize=1)
         alone.get()
+        pool.close()
+        pool.join()
     results_page.write(plan, Path(settings.page))
     print("Wrote", settings.page)
 
