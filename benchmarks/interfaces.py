@@ -118,7 +118,8 @@ def main(flags: dict[str, Any]) -> None:
             if case not in MODELS[1:]:  # These two hardly depend on the model.
                 figures["describe_s"] = seconds("describe", given[0])
                 some = f"--max_replies={_EVALUATED}", f"--ranked_replies={_EVALUATED // 10}"
-                figures["evaluate_s"] = seconds("evaluate", given[1], *some)
+                held_out = "--split=validation", "--keep_leaks"  # Joined dialogues overlap, and leave no test split.
+                figures["evaluate_s"] = seconds("evaluate", given[1], *some, *held_out)
             print(json.dumps({"case": case, **figures}), flush=True)
 
 
