@@ -6,7 +6,8 @@ import tensorflow as tf
 import tiny
 
 from tf_dialog.data.batches import Replies
-from tf_dialog.decoding.loop import Request
+from tf_dialog.decoding.beam_search import BeamSearch
+from tf_dialog.decoding.loop import Request, take
 from tf_dialog.decoding.sampler import Sampler
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.settings import MODELS
@@ -35,6 +36,37 @@ def test_stepwise_decoding_equals_teacher_forcing(name):
         return drafts.log_probs, -run.layout.sum(run.losses())
 
     np.testing.assert_allclose(*traced(both)(BATCH), rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "search"),
+    [*((name, Sampler(2)) for name in ("aboots", "seq2bf", "vhred", "transformer")), ("hred", BeamSearch(4, 1.0))],
+)
+def test_drafts_that_share_a_context_are_written_as_they_would_be_apart(name, search):
+    model = tiny.model(name)
+
+    def both(batch):
+        rows = tf.repeat(tf.range(1, tf.size(batch.seeds), 2), 4)
+        request = Request(search, Noise(tf.range(tf.size(rows, tf.int64))), 9, 9 - rows % 3 * 3)
+        encodings = model.generator.encode(batch.history, Noise(batch.seeds))
+        ways = take(encodings, rows), tuple(encoding.fan_out(rows) for encoding in encodings)
+        return [model.generator.write(model.vary(way, request.noise), request) for way in ways]
+
+    apart, together = traced(both)(BATCH)
+    assert len(np.unique(apart.tokens, axis=0)) > 3
+    np.testing.assert_array_equal(together.tokens, apart.tokens)
+    np.testing.assert_allclose(together.log_probs, apart.log_probs, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["aboots", "hredgan", "daim"])
+def test_a_context_judges_several_replies_as_it_would_each(name):
+    model, rows = tiny.model(name), np.int32([1, 1, 3, 3])
+
+    def both(batch):
+        (encoding,), replies = model.encode(batch.history, Noise(batch.seeds)), take(batch.replies, np.arange(4))
+        return [model.judge(take(encoding, own), replies) for own in (rows, rows[::2])]
+
+    np.testing.assert_allclose(*traced(both)(BATCH), rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["hred", "seq2seq", "transformer"])

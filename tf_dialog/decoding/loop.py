@@ -14,6 +14,8 @@ from tf_dialog.decoding.search import Drafts, Search, Shortlist
 from tf_dialog.layers.likeliest import Distribution, Question
 from tf_dialog.layers.noise import Noise
 
+_SHORTEST_LIST = 9
+
 
 class Stepper(NamedTuple):
     """A decoder, one token at a time. Every tensor in `state` and `context` has a row for each draft."""
@@ -33,13 +35,14 @@ class Request:
     breaks: np.ndarray | None = None  # [V] if given, the tokens that may follow a prefix
     rules: Rules | None = None
     forbidden: tf.Tensor | None = None  # from `rules.forbid`
-    owners: tf.Tensor | None = None  # [n] ascending; drafts with the same number answer the same context
     static: bool = False  # whether shapes must not change, as XLA needs
 
     @property
-    def spare(self) -> int:
-        """How much longer shortlists are than the search needs, so that tokens can be struck out."""
-        return 0 if self.rules is None and self.breaks is None else 8
+    def reach(self) -> int | tf.Tensor:
+        """How long shortlists are. Where tokens can be struck out, even a greedy search needs some to spare."""
+        if self.rules is None and self.breaks is None:
+            return self.search.reach
+        return (max if isinstance(self.search.reach, int) else tf.maximum)(self.search.reach, _SHORTEST_LIST)
 
 
 class _Moving(NamedTuple):
@@ -71,7 +74,7 @@ def decode(stepper: Stepper, request: Request) -> Drafts:
     if prefix:
         prefix = prefix._replace(tokens=tf.pad(prefix.tokens, [[0, 0], [0, request.width]]))
     options = request.search.options(request.noise, request.width)
-    reach, forbidden = (zeros + request.search.reach + request.spare)[:, None], request.forbidden if rules else ()
+    reach, forbidden = (zeros + request.reach)[:, None], request.forbidden if rules else ()
     fixed = _Fixed(tf.range(count), request.limits, reach, stepper.context, options, prefix or (), forbidden)
 
     def settled(moving: _Moving) -> tf.Tensor:
@@ -106,7 +109,7 @@ def decode(stepper: Stepper, request: Request) -> Drafts:
 
 def take(nest: Any, rows: tf.Tensor) -> Any:
     """These rows of every tensor in `nest`."""
-    return tf.nest.map_structure(lambda x: tf.gather(x, rows), nest)
+    return tf.nest.map_structure(lambda x: None if x is None else tf.gather(x, rows), nest)
 
 
 def _advance(stepper: Stepper, request: Request, step: tf.Tensor, moving: _Moving, fixed: _Fixed) -> _Moving:
@@ -131,7 +134,7 @@ def _shortlist(
 ) -> Shortlist:
     """Rules look only at the likeliest tokens, so their cost does not grow with the vocabulary."""
     forced = tf.gather(fixed.prefix.tokens, [step], axis=1) if request.prefix else None
-    k = request.search.reach + request.spare if isinstance(request.search.reach, int) else tf.reduce_max(fixed.reach)
+    k = request.reach if isinstance(request.search.reach, int) else tf.reduce_max(fixed.reach)
     log_probs, tokens, forced_log_probs = distribution(Question(k, fixed.reach, forced, request.search.scored))
     places = tf.range(tf.shape(tokens)[1])
     allowed = places < fixed.reach  # A row sees as far as it would if it were alone.

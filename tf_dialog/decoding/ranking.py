@@ -68,12 +68,13 @@ def _earlier_uses(grams: tf.Tensor) -> tf.Tensor:
 def _shared(grams: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
     """[B, K, T] -> [B, K, K]: how many grams each two candidates share. One said twice can be shared twice."""
     batch, count, width = tf.unstack(tf.shape(grams))
-    flat = tf.reshape(
-        grams * tf.cast(width, tf.int64) + tf.cast(_earlier_uses(grams), tf.int64), [batch, count * width]
-    )
-    columns = tf.reshape(tf.searchsorted(tf.sort(flat), flat), [batch * count, width])  # the same for the same gram
-    cells = tf.reshape(columns + tf.range(batch * count)[:, None] * count * width, tf.shape(grams))
-    bags = tf.reshape(tf.math.unsorted_segment_sum(real, cells, tf.size(grams) * count), [batch, count, count * width])
+    rows = tf.range(tf.size(grams)) // tf.maximum(width, 1)
+    tags = tf.cast(rows // count * width + tf.reshape(_earlier_uses(grams), [-1]), tf.int64)
+    keys = tf.unique(tf.reshape(grams, [-1]), tf.int64).idx * tf.cast(batch * width, tf.int64) + tags
+    places = tf.reshape(tf.unique(keys).idx, [batch, count * width])  # A context's follow those of the one before.
+    columns = tf.reshape(places - places[:, :1], [-1])
+    shape = [batch, count, tf.maximum(tf.reduce_max(columns), 0) + 1]
+    bags = tf.scatter_nd(tf.stack([rows // count, rows % count, columns], 1), tf.reshape(real, [-1]), shape)
     return tf.matmul(bags, bags, transpose_b=True)
 
 

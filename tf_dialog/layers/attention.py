@@ -18,24 +18,27 @@ class Memory(NamedTuple):
     bias: tf.Tensor  # [R, 1, S]
     unpack: Callable[[tf.Tensor], tf.Tensor] = lambda x: x[:, None]  # [N, ...] -> [R, T, ...]
     pack: Callable[[tf.Tensor], tf.Tensor] = lambda x: tf.squeeze(x, 1)
+    keys: Any = ()  # whatever else a decoder makes of the states, with a row for each of theirs
+    turned: tf.Tensor | None = None  # [R, H, S] the states; inside a loop, turning them costs more than the product
 
     @classmethod
-    def shared(cls, states: tf.Tensor, bias: tf.Tensor, owners: tf.Tensor | None) -> tuple[Callable, Any]:
-        """Keeps one of each run of rows that have the same `owners [n]`, and so the same states.
+    def for_loop(cls, states: tf.Tensor, bias: tf.Tensor, keys: Any, owners: tf.Tensor | None) -> tuple[Callable, Any]:
+        """Query i looks at row `owners[i]`, which ascend, or else at row i.
 
-        Returns a function from any of the rows' seats to their `Memory`, and the seats, which have a row for each.
+        Returns a function from the seats of any of the queries to their `Memory`, and every query's seat.
         """
         if owners is None:
-            return lambda seats: cls(*seats), (states, bias)
-        firsts = tf.searchsorted(owners, owners)
-        kept, rows = tf.unique(firsts)
-        columns, states, bias = tf.range(tf.size(owners)) - firsts, tf.gather(states, kept), tf.gather(bias, kept)
-        shape = tf.stack([tf.size(kept), tf.reduce_max(columns) + 1, states.shape[2]])
+            return lambda seats: cls(*seats[:2], keys=seats[2]), (states, bias, keys)
+        turned, rows = tf.transpose(states, [0, 2, 1]), tf.shape(states)[0]
 
-        def seen_from(seats: tf.Tensor) -> Memory:
-            return cls(states, bias, lambda x: tf.scatter_nd(seats, x, shape), lambda x: tf.gather_nd(x, seats))
+        def seen_from(owners: tf.Tensor) -> Memory:
+            columns = tf.range(tf.size(owners)) - tf.searchsorted(owners, owners)
+            seats, shape = tf.stack([owners, columns], 1), tf.stack([rows, tf.reduce_max(columns) + 1, states.shape[2]])
+            return cls(
+                states, bias, lambda x: tf.scatter_nd(seats, x, shape), lambda x: tf.gather_nd(x, seats), keys, turned
+            )
 
-        return seen_from, tf.stack([rows, columns], 1)
+        return seen_from, owners
 
     def scores(self, queries: tf.Tensor) -> tf.Tensor:
         """[N, H] -> [N, S]: q M^T + bias"""
@@ -46,4 +49,6 @@ class Memory(NamedTuple):
         return tf.ensure_shape(self.pack(tf.nn.softmax(self._scores(queries)) @ self.states), queries.shape)
 
     def _scores(self, queries: tf.Tensor) -> tf.Tensor:
+        if self.turned is not None:
+            return self.unpack(queries) @ self.turned + self.bias
         return tf.matmul(self.unpack(queries), self.states, transpose_b=True) + self.bias

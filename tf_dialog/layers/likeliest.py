@@ -53,6 +53,6 @@ def likeliest(logits: tf.Tensor, k: int | tf.Tensor) -> tuple[tf.Tensor, tf.Tens
         return tuple(tf.math.top_k(logits, tf.minimum(k, size)))
     length = min(lengths, key=lambda length: size / length + _USUAL_K * length)  # what the two searches look at
     blocks = tf.reshape(logits, [-1, size // length, length])
-    best = tf.math.top_k(tf.reduce_max(blocks, 2), tf.minimum(k, size // length), False).indices
+    best = tf.math.top_k(tf.reduce_max(blocks, 2), tf.minimum(k, size // length)).indices
     values, places = tf.math.top_k(tf.reshape(tf.gather(blocks, best, batch_dims=1), [tf.shape(logits)[0], -1]), k)
     return values, tf.gather(best, places // length, batch_dims=1) * length + places % length

@@ -92,8 +92,9 @@ class DialogueModel(keras.Model):
         return self.vary(self.generator.encode(history, noise), noise)
 
     def judge(self, encoding: Encoding, replies: Replies) -> tf.Tensor:
-        """[R] the discriminator's score, from 0 to 1."""
-        return self.discriminator.judge(self.embedding, encoding.context, [replies])[0].scores
+        """The discriminator's score of each reply, from 0 to 1. A row of `encoding` may have several."""
+        contexts = tf.gather(encoding.context, encoding.rows_of(replies))
+        return self.discriminator.judge(self.embedding, contexts, [replies])[0].scores
 
     def roll_out(self, encodings: Encodings, lesson: Lesson, sampler: Sampler, by: Generator | None = None) -> Replies:
         """A free-running reply for each row that has a true one."""

@@ -51,8 +51,9 @@ class DAIM(DialogueModel):
         return 2 * noise.uniform(self.latent_size)[:, None] - 1
 
     def judge(self, encoding: Encoding, replies: Replies) -> tf.Tensor:
+        contexts = tf.gather(encoding.context, encoding.rows_of(replies))
         embedded = self.embedding.look_up(replies.tokens)
-        return (1 + self.discriminator.cosines(encoding.context, embedded, replies.lengths)) / 2
+        return (1 + self.discriminator.cosines(contexts, embedded, replies.lengths)) / 2
 
     def likelihood_losses(self, lesson: Lesson) -> Logs:
         sides = self._sides(lesson)

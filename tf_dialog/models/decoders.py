@@ -8,8 +8,9 @@ import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
 from tf_dialog.data.tokenizer import BOS
-from tf_dialog.decoding.loop import Request, Stepper, decode
+from tf_dialog.decoding.loop import Request, Stepper, decode, take
 from tf_dialog.decoding.search import Drafts
+from tf_dialog.decoding.sharing import sharing
 from tf_dialog.layers.attention import Memory
 from tf_dialog.layers.gru import GRU
 from tf_dialog.layers.layouts import Layout
@@ -62,7 +63,8 @@ class Decoder(Part):
         offsets = request.rules.offsets if request.rules else np.zeros(self.vocabulary.size, np.float32)
         (step_state, state, context), predict = self.stepper(encoding), self.vocabulary.bind_for_search(offsets)
         point = self.pointer.bind() if self.pointer else None
-        seen_from, seats = Memory.shared(encoding.memory, encoding.bias, request.owners)
+        owners = encoding.owners if tf.is_tensor(encoding.owners) else None
+        seen_from, seats = Memory.for_loop(encoding.memory, encoding.bias, self.keys(encoding.memory), owners)
 
         def advance(tokens: tf.Tensor, step: tf.Tensor, state: Any, fixed: tuple) -> tuple[Distribution, Any]:
             seats, context, copyable = fixed
@@ -71,7 +73,15 @@ class Decoder(Part):
             return copyable.mix(predict(output), *point(output, memory)) if point else predict(output), state
 
         copyable = Copyable.of(encoding.tokens, encoding.bias, offsets) if point else ()
-        return decode(Stepper(advance, state, (seats, context, copyable)), request)
+        if owners is None:
+            return decode(Stepper(advance, state, (seats, context, copyable)), request)
+        stepper = Stepper(advance, state, (seats, context, take(copyable, owners)))
+        alike = request.prefix is None and not tf.is_tensor(encoding.latent)
+        return decode(sharing(stepper, owners if alike else tf.range(tf.size(owners))), request)
+
+    def keys(self, memory: tf.Tensor) -> Any:
+        """What every step needs of `memory [R, S, H]`, to be found in `Memory.keys`."""
+        return ()
 
     def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
         """[N, H] -> [N, H]"""

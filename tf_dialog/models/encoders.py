@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_dialog.data.batches import History
+from tf_dialog.data.batches import History, Replies
 from tf_dialog.layers.attention import attention_bias
 from tf_dialog.layers.gru import GRUStack
 from tf_dialog.layers.layouts import Layout
@@ -24,6 +24,18 @@ class Encoding(NamedTuple):
     bias: tf.Tensor  # [R, 1, S] hides the memory's padding
     tokens: tf.Tensor  # [R, S] the memory's
     latent: tf.Tensor | tuple[()] = ()  # [R, 1 or T, Z] noise or a latent variable, for a reply or for each token
+    owners: tf.Tensor | tuple[()] = ()  # [n] after `fan_out`, each draft's row of the memory
+
+    def fan_out(self, rows: tf.Tensor) -> "Encoding":
+        """For writing drafts that answer these ascending `rows [n]`. They share the memory, its bias and its tokens."""
+        kept, owners = tf.unique(rows)
+        shared = (tf.gather(x, kept) for x in (self.memory, self.bias, self.tokens))
+        return Encoding(tf.gather(self.context, rows), *shared, owners=owners)
+
+    def rows_of(self, replies: Replies) -> tf.Tensor:
+        """[n] the row that each reply answers, where all rows have equally many, side by side."""
+        count = tf.size(replies.lengths)
+        return tf.range(count) // (count // tf.maximum(tf.shape(self.context)[0], 1))
 
 
 class Encoder(Part):

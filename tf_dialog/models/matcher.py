@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.batches import Replies
+from tf_dialog.decoding.loop import take
 from tf_dialog.layers.norm import rms_norm
 from tf_dialog.layers.output import Embedding
 from tf_dialog.layers.part import Blueprint, Linear, Part
@@ -39,8 +40,9 @@ class Matcher(Part):
         self._rarity = -np.log((counts + 1) / (counts + 1).sum()).astype(np.float32)
 
     def match(self, embedding: Embedding, encoding: Encoding, replies: Replies) -> tf.Tensor:
-        """[R] m of each row's own reply."""
-        return _own(self._contexts(embedding, encoding), self._replies(embedding, replies))
+        """m of each reply with its own row of `encoding`."""
+        contexts = take(self._contexts(embedding, encoding), encoding.rows_of(replies))
+        return _own(contexts, self._replies(embedding, replies))
 
     def loss(self, embedding: Embedding, encoding: Encoding, true: Replies, pool: Replies) -> tf.Tensor:
         """Of telling each row's true reply from all those of the `pool`, summed."""

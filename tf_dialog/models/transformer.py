@@ -1,5 +1,6 @@
 """An encoder-decoder Transformer (Vaswani et al. 2017) over the joined history, with norms before each block."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -52,15 +53,15 @@ class Block(Part):
         self.down = Linear(f"{name}.down", blueprint, 4 * blueprint.width, blueprint.width)
 
     def apply(
-        self, x: tf.Tensor, bias: tf.Tensor, past: Keys | None = None, memory: tuple = ()
+        self, x: tf.Tensor, bias: tf.Tensor, past: Keys | None = None, look: Any = None
     ) -> tuple[tf.Tensor, Keys]:
-        """[R, T, H] -> the same, and the keys so far. `memory` is the encoder's keys and their bias."""
+        """[R, T, H] -> the same, and the keys so far. `look(attention, queries)` reads the memory."""
         keys = self.own.keys(normed := rms_norm(x))
         if past:
             keys = tf.concat([past[0], keys[0]], 1), tf.concat([past[1], keys[1]], 1)
         x += self.own.attend(normed, keys, bias)
         if self.memory:
-            x += self.memory.attend(rms_norm(x), *memory)
+            x += look(self.memory, rms_norm(x))
         flat = tf.reshape(rms_norm(x), [-1, self.blueprint.width])
         return x + tf.reshape(self.down.bind()(tf.nn.relu(self.up.bind()(flat))), tf.shape(x)), keys
 
@@ -89,21 +90,26 @@ class TransformerDecoder(Decoder):
     def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
         places = tf.range(layout.width)
         x, causal = _place(layout.unpack(embedded), places), tf.where(places <= places[None, :, None], 0.0, -1e9)
-        for block in self.blocks:
-            x, _ = block.apply(x, causal, memory=(block.memory.keys(encoding.memory), encoding.bias))
+        for block, keys in zip(self.blocks, self.keys(encoding.memory), strict=True):
+            x, _ = block.apply(x, causal, look=functools.partial(Attention.attend, keys=keys, bias=encoding.bias))
         return rms_norm(layout.pack(x))
 
+    def keys(self, memory: tf.Tensor) -> list[Keys]:
+        return [block.memory.keys(memory) for block in self.blocks]
+
     def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
-        def advance(embedded: tf.Tensor, step: tf.Tensor, pasts: list, _: Memory, memories: list) -> tuple:
+        def advance(embedded: tf.Tensor, step: tf.Tensor, pasts: list, memory: Memory, _: Any) -> tuple:
+            def look(attention: Attention, x: tf.Tensor, keys: Keys) -> tf.Tensor:
+                return memory.pack(attention.attend(memory.unpack(x[:, 0]), keys, memory.bias))[:, None]
+
             x, presents = _place(embedded[:, None], step[None]), []
-            for block, past, memory in zip(self.blocks, pasts, memories, strict=True):
-                x, present = block.apply(x, tf.zeros([1, 1, 1]), past, memory)
+            for block, past, keys in zip(self.blocks, pasts, memory.keys, strict=True):
+                x, present = block.apply(x, tf.zeros([1, 1, 1]), past, functools.partial(look, keys=keys))
                 presents.append(present)
             return rms_norm(x[:, 0]), presents
 
-        nothing = encoding.memory[:, :0]
-        memories = [(block.memory.keys(encoding.memory), encoding.bias) for block in self.blocks]
-        return advance, [(nothing, nothing)] * len(self.blocks), memories
+        nothing = encoding.context[:, None][:, :0]
+        return advance, [(nothing, nothing)] * len(self.blocks), ()
 
 
 class Transformer(DialogueModel):

@@ -44,7 +44,7 @@ class Candidates(NamedTuple):
     censored: tf.Tensor  # whether a banned word had to be cut out
     tokens: Replies  # [B * K, T]
     log_probs: tf.Tensor
-    encoding: Encoding
+    encoding: Encoding  # [B]
     last_turns: tf.Tensor  # [B]
 
 
@@ -106,14 +106,15 @@ class Replier:
             request = Request(
                 search(own), noise, tf.reduce_max(limits), tf.gather(limits, own), prefix and take(prefix, drafts),
                 rules=self._rules, forbidden=tf.gather(forbidden, own),
-                owners=own if self.settings.candidates > 1 else None,
             )  # fmt: skip
-            return self.model.generator.write(self.model.vary(take(reading.encodings, own), noise), request)
+            several = self.settings.candidates > 1
+            encodings = tuple(x.fan_out(own) if several else take(x, own) for x in reading.encodings)
+            return self.model.generator.write(self.model.vary(encodings, noise), request)
 
         tokens, lengths, log_probs, _ = _in_halves(write, drafts, group)
         tokens = tokens[:, : tf.reduce_max(lengths)]
         texts = self.tokenizer.text(tokens)
-        clean, encoding = censor(texts, self.settings.banned_words), take(reading.encodings[0], rows)
+        clean, encoding = censor(texts, self.settings.banned_words), reading.encodings[0]
         written = Replies(tokens, lengths)
         return Candidates(clean, keywords, clean != texts, written, log_probs, encoding, reading.last_turns)
 
