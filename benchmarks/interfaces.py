@@ -62,7 +62,7 @@ def command(name: str, *flags: str) -> list[str]:
 
 def seconds(name: str, *flags: str) -> float:
     started = time.perf_counter()
-    subprocess.run(command(name, *flags), stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(command(name, *flags), input=b"Hello!\n", stdout=subprocess.DEVNULL, check=True)
     return round(time.perf_counter() - started, 1)
 
 
@@ -115,7 +115,8 @@ def main(flags: dict[str, Any]) -> None:
             figures["vocab_size"] = run.data.tokenizer.size
             figures["tokens_per_s"] = round(json.loads(run.report_file.read_bytes())["train_tokens_per_s"] or 0)
             figures |= signature_ms(run)
-            if case not in MODELS[1:]:  # These two hardly depend on the model.
+            if case not in MODELS[1:]:  # These add little that depends on the model.
+                figures["chat_s"] = seconds("chat", f"--export_dir={folder}")
                 figures["describe_s"] = seconds("describe", given[0])
                 some = f"--max_replies={_EVALUATED}", f"--ranked_replies={_EVALUATED // 10}"
                 held_out = "--split=validation", "--keep_leaks"  # Joined dialogues overlap, and leave no test split.

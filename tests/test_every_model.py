@@ -117,6 +117,7 @@ def test_the_graph_holds_only_what_the_stock_server_can_run(trained):
         x.attr["_XlaMustCompile"].b for x in [*functions, *nodes, *graph.node] if "_XlaMustCompile" in x.attr
     )
     assert not any(value.type == tf.bfloat16.as_datatype_enum for node in nodes for value in node.attr.values())
+    assert {node.device for node in [*nodes, *graph.node]} == {"/device:CPU:0"}  # The loops' executor needs a CPU.
     stored = sum(np.prod(shape) for _, shape in tf.train.list_variables(str(trained.version / "variables/variables")))
     assert (
         1 < stored / json.loads(trained.run.report_file.read_text())["parameters"] < 2

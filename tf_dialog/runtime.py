@@ -4,12 +4,14 @@ import os
 import sys
 
 
-def start_tensorflow() -> None:
+def start_tensorflow(*, training: bool = False) -> None:
     """Call before importing a module that needs TensorFlow. `TF_CPP_MIN_LOG_LEVEL=0` brings the log back."""
     if "tensorflow" in sys.modules:
         return
     # The products in a GRU step are small: two side by side are done sooner than each on all cores in turn.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
+    if training:  # A step makes thousands of small tensors, and TensorFlow's own pool finds room sooner than malloc.
+        os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")

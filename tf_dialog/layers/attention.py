@@ -28,7 +28,7 @@ class Memory(NamedTuple):
         Returns a function from the seats of any of the queries to their `Memory`, and every query's seat.
         """
         if owners is None:
-            return lambda seats: cls(*seats[:2], keys=seats[2]), (states, bias, keys)
+            return lambda seats: cls(seats[0], seats[1], keys=seats[2]), (states, bias, keys)
         turned, rows = tf.transpose(states, [0, 2, 1]), tf.shape(states)[0]
 
         def seen_from(owners: tf.Tensor) -> Memory:

@@ -29,8 +29,8 @@ class Encoding(NamedTuple):
     def fan_out(self, rows: tf.Tensor) -> "Encoding":
         """For writing drafts that answer these ascending `rows [n]`. They share the memory, its bias and its tokens."""
         kept, owners = tf.unique(rows)
-        shared = (tf.gather(x, kept) for x in (self.memory, self.bias, self.tokens))
-        return Encoding(tf.gather(self.context, rows), *shared, owners=owners)
+        memory, bias, tokens = (tf.gather(x, kept) for x in (self.memory, self.bias, self.tokens))
+        return Encoding(tf.gather(self.context, rows), memory, bias, tokens, owners=owners)
 
     def rows_of(self, replies: Replies) -> tf.Tensor:
         """[n] the row that each reply answers, where all rows have equally many, side by side."""

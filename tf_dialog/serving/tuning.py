@@ -1,7 +1,7 @@
 """Chooses top k and the ranking weights on validation data."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from tf_dialog.serving.options import OPTION_SPECS, TEXT, Options
 from tf_dialog.serving.ranker import Ranker
 from tf_dialog.serving.replier import Replier
 
-_DRAFTS_A_CALL = 256
+_DRAFTS_A_CALL = 1024
+_TOKENS_A_DRAFT = 24  # Longer drafts count as several, so that tuning takes no longer for them.
 # The ranking's weights; the first of each suits most data. A few hundred replies are too few to choose by BLEU, but
 # enough to show that replies are too short or too long, or parrot the last turn.
 _GRID = {
@@ -48,8 +49,8 @@ class Tuning(NamedTuple):
 
 def draw_replies(replier: Replier, contexts: Sequence[str], **options: Any) -> list[str]:
     """One reply to each context."""
-    texts = _in_parts(lambda *inputs: replier.sample(*inputs, 1).texts, contexts, _DRAFTS_A_CALL, options)
-    return [text.decode() for text in texts]
+    calls = _calls(contexts, _DRAFTS_A_CALL, **options)
+    return [text.decode() for inputs in calls for text in replier.sample(*inputs, 1).texts.numpy()]
 
 
 def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
@@ -64,21 +65,29 @@ def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
     names = [name for name in choices if name != "discriminator" or replier.model.discriminator]
 
     @tf.function(input_signature=[TEXT, OPTION_SPECS], autograph=False)
-    def candidates(contexts: tf.Tensor, options: Options) -> tuple[tf.Tensor, tf.Tensor]:
+    def candidates(contexts: tf.Tensor, options: Options) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         found = replier.sample(contexts, options, count)
-        return found.texts, tf.stack(list(ranker.features(found, count, names).values()), 2)
+        features = tf.stack(list(ranker.features(found, count, names).values()), 2)
+        return found.texts, features, tf.reduce_sum(found.tokens.lengths)
 
-    texts, features = _in_parts(candidates, exchanges.contexts, max(1, _DRAFTS_A_CALL // count), {"top_k": top_k})
+    order, parts = np.random.default_rng(0).permutation(len(exchanges.contexts)).tolist(), []
+    budget = settings.tuning_replies * count * _TOKENS_A_DRAFT
+    for inputs in _calls([exchanges.contexts[i] for i in order], max(1, _DRAFTS_A_CALL // count), top_k=top_k):
+        *part, tokens = candidates(*inputs)
+        parts.append(part)
+        if (budget := budget - int(tokens)) <= 0:
+            break
+    texts, features = map(np.concatenate, zip(*parts, strict=True))
     grid = np.array(list(itertools.product(*(choices[name] for name in names))))
     winners = np.einsum("bkf,gf->gbk", features, grid).argmax(2)
     picks = np.eye(count, dtype=np.float32)[winners].reshape(len(grid), -1)
-    references, queries = ([text for text in column for _ in range(count)] for column in truth)
+    references, queries = ([column[i] for i in order[: len(features)] for _ in range(count)] for column in truth)
     figures = Tally([text.decode() for text in texts], references, queries).figures(picks)
     faults = np.maximum(abs(figures["nasl"] - 1) - _LENGTH_TOLERANCE, 0) + np.maximum(figures["echo"] - _MOST_ECHO, 0)
     return Tuning(top_k, dict(zip(names, grid[faults.argmin()].tolist(), strict=True)))
 
 
-def _in_parts(call: Callable, contexts: Sequence[str], size: int, options: dict[str, Any]) -> Any:
-    parts = [tf.constant(contexts[start : start + size]) for start in range(0, len(contexts), size)]
-    results = [call(part, Options.for_contexts(part, **options)) for part in parts]
-    return tf.nest.map_structure(lambda *columns: np.concatenate(columns), *results)
+def _calls(contexts: Sequence[str], size: int, **options: Any) -> Iterator[tuple[tf.Tensor, Options]]:
+    for start in range(0, len(contexts), size):
+        part = tf.constant(contexts[start : start + size])
+        yield part, Options.for_contexts(part, **options)

@@ -22,7 +22,7 @@ def train(flags: Mapping[str, Any]) -> Run:
                 _finish(run)
             return run
 
-        start_tensorflow()
+        start_tensorflow(training=True)
         from tf_dialog.training.cluster import Cluster
 
         cluster = Cluster()
@@ -39,7 +39,7 @@ def _finish(run: Run, cluster: Any = None) -> None:
     corpus, most = run.data.corpus("train"), run.flags["max_turn_tokens"]
     if (long := (corpus.turn_lengths[corpus.learned] > most + 1).mean()) > 0.2:
         print(f"{long:.0%} of the replies are longer than --max_turn_tokens={most}; only their starts are learned.")
-    start_tensorflow()
+    start_tensorflow(training=True)
     import tensorflow as tf
 
     from tf_dialog.training.cluster import Cluster
