@@ -16,6 +16,13 @@ from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.part import Blueprint, Linear, Part
 
 
+class Repeats(NamedTuple):
+    """Inputs of which many are the same, and so are projected once: `rows[places]`."""
+
+    rows: tf.Tensor  # [D, inputs]
+    places: tf.Tensor  # [N]
+
+
 class _Step(NamedTuple):
     """What the backward pass needs of a step, each `[n, H]`."""
 
@@ -112,9 +119,12 @@ class GRU(Part):
         self.projection = Linear(f"{name}.input", blueprint, inputs, 3 * blueprint.width)
         self.recurrent = self.matrix("recurrent", blueprint.width, 3 * blueprint.width)
 
-    def scan(self, x: tf.Tensor, layout: Layout, initial: tf.Tensor, extra: tf.Tensor | None = None) -> tf.Tensor:
+    def scan(
+        self, x: tf.Tensor | Repeats, layout: Layout, initial: tf.Tensor, extra: tf.Tensor | None = None
+    ) -> tf.Tensor:
         """[N, inputs], [R, H] -> [N, H]. `extra [N, 3H]` is added to `x W`."""
-        xw = self.projection.bind(self.blueprint.precision if extra is None else tf.float32)(x)
+        project = self.projection.bind(self.blueprint.precision if extra is None else tf.float32)
+        xw = tf.gather(project(x.rows), x.places) if isinstance(x, Repeats) else project(x)
         xw = xw if extra is None else self.low(xw + extra)
         inputs = xw, tf.gather(initial, layout.order), self.low(self.recurrent)
         steps = layout.sizes, layout.lengths.shape[0] if layout.static else None
@@ -151,14 +161,17 @@ class GRUStack(Part):
         self.ahead = [GRU(f"{name}.ahead{i}", blueprint, blueprint.width) for i in range(layers)]
         self.back = [GRU(f"{name}.back{i}", blueprint, blueprint.width) for i in range(layers * both_ways)]
 
-    def scan(self, x: tf.Tensor, layout: Layout, initial: tf.Tensor | None = None) -> tf.Tensor:
+    def scan(self, x: tf.Tensor | Repeats, layout: Layout, initial: tf.Tensor | None = None) -> tf.Tensor:
         """[N, H] -> [N, H]. Every layer starts from `initial [R, H]`, or from zeros."""
         start = tf.zeros([layout.count, self.blueprint.width]) if initial is None else initial
 
-        def climb(grus: list[GRU], x: tf.Tensor) -> tf.Tensor:
+        def climb(grus: list[GRU], x: tf.Tensor | Repeats) -> tf.Tensor:
             for gru in grus:
                 x = gru.scan(x, layout, start)
             return x
 
         ahead = climb(self.ahead, x)
-        return ahead + layout.reverse(climb(self.back, layout.reverse(x))) if self.back else ahead
+        if not self.back:
+            return ahead
+        turned = x._replace(places=layout.reverse(x.places)) if isinstance(x, Repeats) else layout.reverse(x)
+        return ahead + layout.reverse(climb(self.back, turned))

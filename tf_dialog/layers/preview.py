@@ -8,10 +8,11 @@ import tensorflow as tf
 
 from tf_dialog.layers.likeliest import Answer, Distribution, Question, likeliest, padding, softmax
 
-RESCORED = 64
-_AGREEMENT = 0.99
+_RESCORED = 3, 7  # tokens for each that is wanted
+_GREEDY_AGREEMENT, _TOP_K_AGREEMENT = 0.99, 0.995
 _CHECKED_TOP_K = 10
 _SMALLEST_TABLE = 1_000_000  # numbers; a smaller one is quick as it is, and more so when several rows share it
+_FEWEST_TOKENS = 1024
 _NEVER = -1e9
 
 
@@ -26,6 +27,8 @@ class Preview(tf.Module):
         self.basis = None if basis is None else tf.Variable(np.float32(basis))  # [H, r]
         self._tokens = np.pad(np.int32(tokens), (0, spare))
         self.rank, self.size = (None, None) if basis is None else table.shape
+        self.rescored = _RESCORED[0]
+        self._unseen = 0.0  # how much the logarithm of the softmax's denominator falls short, on average
 
     @classmethod
     def exact(cls, kernel: np.ndarray, bias: np.ndarray) -> "Preview":
@@ -53,16 +56,19 @@ class Preview(tf.Module):
         wanted, commonest = exact._top(kernel, bias, held_out), np.argsort(-counts, kind="stable")
 
         def agrees(found: np.ndarray) -> bool:  # [N, 10] whether each wanted token was found
-            return min(found[:, 0].mean(), found.mean()) >= _AGREEMENT
+            return found[:, 0].mean() >= _GREEDY_AGREEMENT and found.mean() >= _TOP_K_AGREEMENT
 
-        lists = [commonest[: size // part] for part in (4, 2, 1)]
-        lists = [tokens for tokens in lists if len(tokens) > 16 * RESCORED and agrees(np.isin(wanted, tokens))]
+        lists = [commonest[: size // part] for part in (16, 8, 4, 2, 1)]
+        lists = [tokens for tokens in lists if len(tokens) > _FEWEST_TOKENS and agrees(np.isin(wanted.tokens, tokens))]
         shapes = itertools.product((width // 8, width // 4, 3 * width // 8), lists)
         for rank, tokens in sorted(shapes, key=lambda shape: shape[0] * len(shape[1])):
             basis, table = np.linalg.solve(root.T, directions[:, :rank]), (whitened[tokens] @ directions[:, :rank]).T
             preview = cls(table, (bias + kernel @ mean)[tokens] - mean @ basis @ table, tokens, basis)
-            if agrees((wanted[..., None] == preview._top(kernel, bias, held_out)[:, None]).any(2)):
-                return preview
+            for preview.rescored in _RESCORED:
+                found = preview._top(kernel, bias, held_out)
+                if agrees((wanted.tokens[..., None] == found.tokens[:, None]).any(2)):
+                    preview._unseen = float(np.mean(found.log_probs[:, 0] - wanted.log_probs[:, 0]))
+                    return preview
         return exact
 
     def bind(self, kernel: tf.Tensor, bias: tf.Tensor, offsets: np.ndarray) -> Callable[[tf.Tensor], Distribution]:
@@ -74,10 +80,10 @@ class Preview(tf.Module):
 
         def answer(states: tf.Tensor, question: Question) -> Answer:
             rough = tf.nn.bias_add(states @ basis @ table, rough_bias)
-            count = tf.maximum(question.k, RESCORED)
+            count = self.rescored * question.k
             guesses, columns = likeliest(rough, count)
             tokens = tf.gather(self._tokens, columns)
-            own = tf.range(count) < tf.maximum(question.reach, RESCORED)  # what each row would rescore if alone
+            own = tf.range(count) < self.rescored * question.reach  # what each row would rescore if alone
             exact = _logits_of(states, kernel, bias, tf.concat([tokens, *_if_any(question.named)], 1))
             listed = tf.where(own, exact[:, :count] + tf.gather(offsets, tokens), _NEVER)
 
@@ -85,17 +91,18 @@ class Preview(tf.Module):
             peak = tf.maximum(guesses[:, :1], tf.reduce_max(listed, 1, keepdims=True))
             corrections = tf.where(own, tf.exp(listed - peak) - tf.exp(guesses - peak), 0.0)
             total = sum(tf.reduce_sum(terms, 1, keepdims=True) for terms in (tf.exp(rough - peak), corrections))
-            normaliser = peak + tf.math.log(tf.maximum(total, 1e-6))
+            normaliser = peak + tf.math.log(tf.maximum(total, 1e-6)) + self._unseen
             logits, places = tf.math.top_k(listed, question.k)
             return Answer(logits - normaliser, tf.gather(tokens, places, batch_dims=1), exact[:, count:] - normaliser)
 
         return lambda states: lambda question: answer(states, question)
 
-    def _top(self, kernel: np.ndarray, bias: np.ndarray, states: np.ndarray) -> np.ndarray:
+    def _top(self, kernel: np.ndarray, bias: np.ndarray, states: np.ndarray) -> Answer:
         predict = self.bind(tf.constant(kernel), tf.constant(bias), np.zeros_like(bias))
-        question = Question(_CHECKED_TOP_K, tf.constant([[_CHECKED_TOP_K]]), None, scored=False)
+        question = Question(_CHECKED_TOP_K, tf.constant([[_CHECKED_TOP_K]]), None, scored=True)
         parts = np.array_split(states, len(states) // 256 + 1)
-        return np.concatenate([predict(tf.constant(part))(question).tokens for part in parts])
+        log_probs, tokens = zip(*(predict(tf.constant(part))(question)[:2] for part in parts), strict=True)
+        return Answer(np.concatenate(log_probs), np.concatenate(tokens), None)
 
 
 def _if_any(tensor: tf.Tensor | None) -> list[tf.Tensor]:

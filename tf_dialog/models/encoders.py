@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tf_dialog.data.batches import History, Replies
 from tf_dialog.layers.attention import attention_bias
-from tf_dialog.layers.gru import GRUStack
+from tf_dialog.layers.gru import GRUStack, Repeats
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.output import Embedding
@@ -45,10 +45,13 @@ class Encoder(Part):
 
     def encode(self, history: History, noise: Noise) -> Encoding:
         layout = self.lay_out(history.turns, history.lengths)
-        embedded = noise.drop(self.embedding.look_up(layout.pack(history.turns)), layout.rows, self.name)
-        return self.read(embedded, layout, history)
+        tokens = layout.pack(history.turns)
+        if self.blueprint.learns:
+            return self.read(noise.drop(self.embedding.look_up(tokens), layout.rows, self.name), layout, history)
+        distinct, places = tf.unique(tokens)
+        return self.read(Repeats(self.embedding.look_up(distinct), places), layout, history)
 
-    def read(self, embedded: tf.Tensor, layout: Layout, history: History) -> Encoding:
+    def read(self, embedded: tf.Tensor | Repeats, layout: Layout, history: History) -> Encoding:
         raise NotImplementedError
 
 
@@ -59,7 +62,7 @@ class TurnEncoder(Encoder):
         super().__init__(name, embedding, settings)
         self.words = GRUStack(f"{name}.words", self.blueprint, settings.layers)
 
-    def read(self, embedded: tf.Tensor, layout: Layout, history: History) -> Encoding:
+    def read(self, embedded: tf.Tensor | Repeats, layout: Layout, history: History) -> Encoding:
         states = self.words.scan(embedded, layout)
         return Encoding(layout.last(states), *_last_turn(states, layout, history))
 
@@ -73,7 +76,7 @@ class DialogueEncoder(Encoder):
         self.turns = GRUStack(f"{name}.turns", self.blueprint, settings.layers)
         self.ages: Any = self.matrix("ages", _AGES, settings.width) if settings.recall else None
 
-    def read(self, embedded: tf.Tensor, layout: Layout, history: History) -> Encoding:
+    def read(self, embedded: tf.Tensor | Repeats, layout: Layout, history: History) -> Encoding:
         states = self.words.scan(embedded, layout)  # eq. 8
         dialogues = self.blueprint.layout(history.dialogue_lengths, self.settings.max_turns)
         first_rows = tf.cumsum(history.dialogue_lengths, exclusive=True)

@@ -13,8 +13,6 @@ from tensorflow_serving.apis import prediction_log_pb2
 from tf_dialog.errors import UserError
 
 WARMUP_FILE = Path("assets.extra/tf_serving_warmup_requests")
-_SMALL_MODEL_BYTES = 64_000_000
-_FEW_DRAFTS = 4
 
 
 class ExportSession:
@@ -32,27 +30,20 @@ class ExportSession:
         }
         if "serving_default" not in self.signatures:
             raise UserError(f"{version_dir} is some other SavedModel. Give one that `train` or `export` wrote.")
-        self._is_small = sum(path.stat().st_size for path in version_dir.glob("variables/*")) < _SMALL_MODEL_BYTES
-        listing = self.signatures.get("generate")
-        self._candidates = listing.outputs["replies"].tensor_shape.dim[1].size if listing else 1
-        self._callables: dict[tuple[str, bool], tf.compat.v1.Session._Callable] = {}
+        self._callables: dict[str, tf.compat.v1.Session._Callable] = {}
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """All outputs of `signature`. Text comes back as bytes."""
         definition = self.signatures[signature]
         feeds, fetches = sorted(definition.inputs.items()), sorted(definition.outputs.items())
         values = [np.asarray(inputs[name], tf.as_dtype(info.dtype).as_numpy_dtype) for name, info in feeds]
-        # Waking another thread takes longer than a step of a few drafts does, so those stay in the caller's.
-        inline = self._is_small and values[0].size * self._candidates <= _FEW_DRAFTS
-        if (signature, inline) not in self._callables:
+        if signature not in self._callables:
             options = config_pb2.CallableOptions(
-                feed=[info.name for _, info in feeds],
-                fetch=[info.name for _, info in fetches],
-                run_options=config_pb2.RunOptions(inter_op_thread_pool=-1 if inline else 0),
+                feed=[info.name for _, info in feeds], fetch=[info.name for _, info in fetches]
             )
             # The public `make_callable` falls back on `Session.run`, which looks up every name at every call.
-            self._callables[signature, inline] = self._session._make_callable_from_options(options)
-        return dict(zip((name for name, _ in fetches), self._callables[signature, inline](*values), strict=True))
+            self._callables[signature] = self._session._make_callable_from_options(options)
+        return dict(zip((name for name, _ in fetches), self._callables[signature](*values), strict=True))
 
     def warm_up(self) -> None:
         """Replays the export's warm-up requests, if it has any, so that no caller meets a slow first call."""

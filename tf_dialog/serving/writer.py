@@ -22,7 +22,6 @@ max_enqueued_batches {{ value: 128 }}
 num_batch_threads {{ value: 2 }}
 """
 _WARMUP_INPUTS = {tf.string: "Hello.", tf.int64: 0, tf.int32: -1, tf.float32: -1.0}  # Never the user's text.
-_WIDEST_ON_ONE_THREAD = 384  # In a narrower model, no op of a step is worth handing to another thread.
 
 
 def write_version(signatures: Signatures, export_dir: Path) -> Path:
@@ -52,7 +51,7 @@ def _save(signatures: Signatures, directory: Path) -> None:
     module.previews = [decoder.vocabulary.preview for decoder in replier.model.generator.decoders]
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(directory), functions, options)
-    _tune_execution(directory, replier.model.settings.width)
+    _tune_execution(directory)
     (directory / "batching_params.pbtxt").write_text(_BATCHING)
     (directory / WARMUP_FILE).parent.mkdir()
     with tf.io.TFRecordWriter(str(directory / WARMUP_FILE)) as records:
@@ -65,7 +64,7 @@ def _save(signatures: Signatures, directory: Path) -> None:
             records.write(log.SerializeToString())
 
 
-def _tune_execution(directory: Path, width: int) -> None:
+def _tune_execution(directory: Path) -> None:
     """Tells the server how to run the graph, by attributes that Python has no switch for."""
     path = directory / "saved_model.pb"
     model = saved_model_pb2.SavedModel.FromString(path.read_bytes())
@@ -74,7 +73,7 @@ def _tune_execution(directory: Path, width: int) -> None:
         node.device = "/device:CPU:0"  # A whole loop runs on one device, and only placed ops are fused.
         if node.op.endswith("While"):
             node.attr["_lower_using_switch_merge"].b = False  # Switch and Merge ops would take a fifth of the time.
-            for part in ("cond", "body") if width <= _WIDEST_ON_ONE_THREAD else ():
+            for part in "cond", "body":  # Loops run side by side; a step's ops are too short to share out.
                 node.attr[part].func.attr["_executor"].s = b"SINGLE_THREADED_EXECUTOR"
     path.write_bytes(model.SerializeToString())
     (directory / "fingerprint.pb").unlink(missing_ok=True)  # It is optional, and was of the file as first written.
