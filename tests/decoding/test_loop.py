@@ -87,6 +87,12 @@ def test_beam_search_finds_what_greedy_search_misses():
     np.testing.assert_allclose(np.exp(log_probs[:3]), [0.3, 0.2, 0.18], rtol=1e-5)
 
 
+def test_a_wide_beam_is_full_of_allowed_replies_when_its_likeliest_tokens_are_not():
+    script = {"^": {"$": 0.5, "!": 0.2} | dict.fromkeys("abcdefghijkl", 0.025)}
+    words, _ = write(script, BeamSearch(12, 0), rows=12, limit=1, rules=Rules(PIECES))
+    assert sorted(words) == list("abcdefghijkl")
+
+
 def test_a_length_penalty_favours_longer_replies():
     script = {"^": {"a": 1}, "a": {"$": 0.52, "b": 0.48}, "b": {"c": 1}, "c": {"$": 1}}
     assert [write(script, BeamSearch(2, penalty), rows=2)[0][0] for penalty in (0, 1)] == ["a$", "abc$"]

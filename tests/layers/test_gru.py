@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_dialog.layers.gru import GRU, GRUStack
+from tf_dialog.layers.gru import GRU, GRUStack, Repeats
 from tf_dialog.layers.layouts import Packed, Padded
 from tf_dialog.layers.part import Blueprint
 
@@ -39,6 +39,27 @@ def test_states_and_the_hand_written_gradient_equal_keras(kind, precision, toler
     expected[-1] = expected[-1][0]  # the input bias
     for a, b in zip(got, expected, strict=True):
         np.testing.assert_allclose(a, b, atol=tolerance)
+
+
+@pytest.mark.parametrize("kind", [Packed, Padded])
+def test_no_initial_state_is_one_of_zeros(kind):
+    gru, layout = GRU("gru", Blueprint(4, kind), 5), kind(tf.constant(LENGTHS), 6)
+
+    def starting_from(initial):
+        states, x, _, *weights = outputs_and_gradients(
+            lambda: layout.unpack(gru.scan(layout.pack(X), layout, initial)) + 0 * INITIAL[:, None], gru.weights
+        )
+        return states, x, *weights
+
+    for a, b in zip(starting_from(None), starting_from(tf.zeros_like(INITIAL)), strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-6)
+
+
+def test_repeated_inputs_are_read_as_if_they_were_spelled_out():
+    layout, stack = Packed(tf.constant([3, 2]), 3), GRUStack("stack", Blueprint(4), 2, both_ways=True)
+    rows, places = np.float32(RANDOM.normal(size=(3, 4))), tf.constant([0, 1, 1, 2, 0])
+    expected = stack.scan(tf.gather(rows, places), layout)
+    np.testing.assert_allclose(stack.scan(Repeats(rows, places), layout), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("kind", [Packed, Padded])

@@ -14,10 +14,10 @@ KERNEL, BIAS, COUNTS = (
 )
 
 
-def predictor(spanned, bias=BIAS, counts=COUNTS):
+def predictor(spanned, bias=BIAS, counts=COUNTS, scale=1):
     """A preview fitted to states that span few dimensions, and other such states."""
     states = RANDOM.normal(size=(700, spanned)) @ RANDOM.normal(size=(spanned, 64)) / 8
-    states = np.float32(states + 0.1 + RANDOM.normal(0, 0.002, states.shape))
+    states = np.float32(scale * states + 0.1 + RANDOM.normal(0, 0.002, states.shape))
     preview = Preview.fit(KERNEL, bias, states[:600], counts)
     predict = preview.bind(KERNEL, bias, np.zeros_like(bias))
     return preview, predict(tf.constant(states[600:])), log_softmax(states[600:] @ KERNEL.T + bias, 1)
@@ -40,6 +40,15 @@ def test_tokens_that_are_never_likely_are_left_out_but_can_be_named():
     assert preview.size == len(BIAS) // 2
     np.testing.assert_array_equal(answer.tokens[:, 0], exact.argmax(1))
     np.testing.assert_allclose(answer.named[:, 0], exact[:, 1], atol=5e-3)
+
+
+def test_the_chances_of_the_tokens_left_out_are_allowed_for():
+    common = np.arange(len(BIAS)) % 4 == 1
+    preview, distribution, exact = predictor(6, np.float32(np.where(common, BIAS, -1)), COUNTS + common, scale=0.2)
+    answer = distribution(Question(1, tf.constant([[1]]), None, scored=True))
+    assert preview.size == len(BIAS) // 4
+    assert np.exp(exact[:, ~common]).sum(1).mean() > 0.3
+    np.testing.assert_allclose(np.mean(answer.log_probs), exact.max(1).mean(), atol=0.02)
 
 
 def test_a_row_is_answered_alike_beside_one_that_looks_further():

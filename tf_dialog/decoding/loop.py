@@ -14,7 +14,7 @@ from tf_dialog.decoding.search import Drafts, Search, Shortlist
 from tf_dialog.layers.likeliest import Distribution, Question
 from tf_dialog.layers.noise import Noise
 
-_SHORTEST_LIST = 9
+_SPARE = 8  # tokens on a shortlist, to stand in for those that are struck out
 
 
 class Stepper(NamedTuple):
@@ -39,10 +39,13 @@ class Request:
 
     @property
     def reach(self) -> int | tf.Tensor:
-        """How long shortlists are. Where tokens can be struck out, even a greedy search needs some to spare."""
+        """How long shortlists are. A sampler needs just one token that the rules leave; a beam needs all of its own."""
+        reach = self.search.reach
         if self.rules is None and self.breaks is None:
-            return self.search.reach
-        return (max if isinstance(self.search.reach, int) else tf.maximum)(self.search.reach, _SHORTEST_LIST)
+            return reach
+        if self.breaks is not None or self.search.group > 1:
+            return reach + _SPARE
+        return (max if isinstance(reach, int) else tf.maximum)(reach, 1 + _SPARE)
 
 
 class _Moving(NamedTuple):

@@ -74,24 +74,31 @@ class _Steps:
             input_handle=recorded, index=t, element_shape=shape, element_dtype=tf.float32
         )
 
-    def loop(self, body: Callable, h: tf.Tensor, *recorders: tf.TensorArray) -> list:
+    def loop(self, body: Callable, first: int, h: tf.Tensor, *recorders: tf.TensorArray) -> list:
+        start = first, h, *recorders
         shapes = tf.TensorShape([]), tf.TensorShape([self._rows, self._width]), *[tf.TensorShape(None)] * len(recorders)
-        return tf.while_loop(lambda i, *_: i < self.count, body, (0, h, *recorders), shapes, parallel_iterations=1)[1:]
+        return tf.while_loop(lambda i, *_: i < self.count, body, start, shapes, parallel_iterations=1)[1:]
 
 
 @tf.function(autograph=False)  # Traced once for all layers.
-def _forward(xw: tf.Tensor, h: tf.Tensor, u: tf.Tensor, sizes: tf.Tensor, rows: int | None, remember: bool) -> tuple:
-    """[N, 3H], [R, H], [H, 3H] -> states [N, H], and what `_backward` needs if it is to `remember`."""
+def _forward(
+    xw: tf.Tensor, h: tf.Tensor, u: tf.Tensor, sizes: tf.Tensor, rows: int | None, *, zero: bool, remember: bool
+) -> tuple:
+    """[N, 3H], [R, H], [H, 3H] -> states [N, H], and what `_backward` needs if it is to `remember`.
+
+    If `h` is `zero`, the first step, which is the widest, needs no product.
+    """
     steps = _Steps(sizes, rows, u.shape[0])
 
-    def body(t: tf.Tensor, h: tf.Tensor, *recorders: tf.TensorArray) -> tuple:
+    def body(t: tf.Tensor, h: tf.Tensor, *recorders: tf.TensorArray, zero: bool = False) -> tuple:
         h = tf.slice(h, [0, 0], [steps.size(t), u.shape[0]])
-        before = tf.cast(h, u.dtype)
-        h, step = _cell(steps.at(xw, t), before @ u, h)
+        before, fed = tf.cast(h, u.dtype), steps.at(xw, t)
+        h, step = _cell(fed, tf.zeros_like(fed) if zero else before @ u, h)
         return t + 1, h, *(record.write(t, x) for record, x in zip(recorders, (h, before, *step), strict=False))
 
     dtypes = [tf.float32, u.dtype, *[tf.float32] * len(_Step._fields)] if remember else [tf.float32]
-    _, states, *memory = steps.loop(body, h, *map(steps.recorder, dtypes))
+    start = 0, h, *map(steps.recorder, dtypes)
+    _, states, *memory = steps.loop(body, *(body(*start, zero=True) if zero else start))
     return states.concat(), memory and [memory[0].concat(), *(recorder.flow for recorder in memory[1:])]
 
 
@@ -109,7 +116,7 @@ def _backward(d_states: tf.Tensor, memory: list, u: tf.Tensor, sizes: tf.Tensor,
         return i + 1, kept + tf.cast(dhu @ u_transposed, tf.float32), dxws.write(t, dxw), dhus.write(t, dhu)
 
     last = tf.zeros([steps.size(steps.count - 1), u.shape[0]])
-    dh, dxws, dhus = steps.loop(body, last, steps.recorder(u.dtype, 3), steps.recorder(u.dtype, 3))
+    dh, dxws, dhus = steps.loop(body, 0, last, steps.recorder(u.dtype, 3), steps.recorder(u.dtype, 3))
     return dxws.concat(), dh, tf.matmul(befores, dhus.concat(), transpose_a=True)
 
 
@@ -120,21 +127,23 @@ class GRU(Part):
         self.recurrent = self.matrix("recurrent", blueprint.width, 3 * blueprint.width)
 
     def scan(
-        self, x: tf.Tensor | Repeats, layout: Layout, initial: tf.Tensor, extra: tf.Tensor | None = None
+        self, x: tf.Tensor | Repeats, layout: Layout, initial: tf.Tensor | None, extra: tf.Tensor | None = None
     ) -> tf.Tensor:
-        """[N, inputs], [R, H] -> [N, H]. `extra [N, 3H]` is added to `x W`."""
+        """[N, inputs], [R, H] -> [N, H]. No `initial` state is zeros. `extra [N, 3H]` is added to `x W`."""
         project = self.projection.bind(self.blueprint.precision if extra is None else tf.float32)
         xw = tf.gather(project(x.rows), x.places) if isinstance(x, Repeats) else project(x)
         xw = xw if extra is None else self.low(xw + extra)
-        inputs = xw, tf.gather(initial, layout.order), self.low(self.recurrent)
+        zero = initial is None
+        h = tf.zeros([layout.count, self.blueprint.width]) if zero else tf.gather(initial, layout.order)
+        inputs = xw, h, self.low(self.recurrent)
         steps = layout.sizes, layout.lengths.shape[0] if layout.static else None
         if not self.blueprint.learns:
-            return _forward(*inputs, *steps, False)[0]
+            return _forward(*inputs, *steps, zero=zero, remember=False)[0]
 
         @tf.custom_gradient
         def scan(*inputs: tf.Tensor) -> tuple[tf.Tensor, Callable]:
             xw, h, u = map(tf.stop_gradient, inputs)  # or the tape would derive a gradient of its own as well
-            states, memory = _forward(xw, h, u, *steps, True)
+            states, memory = _forward(xw, h, u, *steps, zero=zero, remember=True)
 
             def gradient(d_states: tf.Tensor) -> tuple:
                 return _backward(tf.ensure_shape(tf.convert_to_tensor(d_states), states.shape), memory, u, *steps)
@@ -163,11 +172,10 @@ class GRUStack(Part):
 
     def scan(self, x: tf.Tensor | Repeats, layout: Layout, initial: tf.Tensor | None = None) -> tf.Tensor:
         """[N, H] -> [N, H]. Every layer starts from `initial [R, H]`, or from zeros."""
-        start = tf.zeros([layout.count, self.blueprint.width]) if initial is None else initial
 
         def climb(grus: list[GRU], x: tf.Tensor | Repeats) -> tf.Tensor:
             for gru in grus:
-                x = gru.scan(x, layout, start)
+                x = gru.scan(x, layout, initial)
             return x
 
         ahead = climb(self.ahead, x)
