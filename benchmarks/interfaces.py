@@ -15,14 +15,18 @@ import sys
 import tempfile
 import termios
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from benchmarks.speed import median_ms
 from tf_dialog import cli, load
 from tf_dialog.data.reading import read_dialogues
 from tf_dialog.data.settings import ReadSettings
+from tf_dialog.evaluation.examples import choose_examples
 from tf_dialog.models.settings import MODELS
 from tf_dialog.settings import Settings, setting
 from tf_dialog.training.run import Run
@@ -54,6 +58,7 @@ class InterfaceSettings(Settings):
     )
     cases: tuple[str, ...] = setting(tuple(_FLAGS), "Which to time. Each differs from the defaults as its name says.")
     steps: int = setting(30, "Training steps of each case.", least=10)
+    run_dir: str = setting("", "A fully trained run, to time on its own held-out dialogues as well.")
 
 
 def command(name: str, *flags: str) -> list[str]:
@@ -96,10 +101,24 @@ def signature_ms(run: Run) -> Iterator[tuple[str, list[float]]]:
             yield f"{name}_ms", [median_ms(method, calls) for calls in inputs]
 
 
+def trained_figures(run: Run) -> dict[str, Any]:
+    """Replies to validation contexts, one at a time, and `evaluate` on the whole test split."""
+    contexts = [example.context for example in choose_examples(list(run.data.dialogues("validation")), 300)]
+    with load(run.path) as model:
+        times = [1000 * timeit.timeit(functools.partial(model.reply, context), number=1) for context in contexts]
+    return {
+        "reply_ms_p50_p90": np.percentile(times, [50, 90]).round(1).tolist(),
+        "evaluate_s": seconds("evaluate", f"--run_dir={run.path}"),
+        "test_replies": run.data.summary["replies"]["test"],
+    }
+
+
 def main(flags: dict[str, Any]) -> None:
     settings = InterfaceSettings.from_dict(flags)
     helps = {name: seconds(name, "--help") for name in ("train", "export", "evaluate", "serve", "chat", "describe")}
     print(json.dumps({"help_s": helps}), flush=True)
+    if settings.run_dir:
+        print(json.dumps({"case": "trained", **trained_figures(Run.open(Path(settings.run_dir)))}), flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         for case in settings.cases:
             data = settings.other_data if case in _OF_OTHER_DATA else settings.data

@@ -4,6 +4,8 @@ python -m benchmarks.speed --data=train.txt --validation_data=validation.txt
 """
 
 import dataclasses
+import functools
+import itertools
 import json
 import os
 import statistics
@@ -11,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +37,7 @@ class SpeedSettings(Settings):
     validation_data: str = setting("", "Dialogues to answer.")
     sizes: tuple[str, ...] = setting(tuple(SIZES), "Which sizes to time.")
     steps: int = setting(30, "Training steps to time.", least=5)
-    reply_steps: int = setting(400, "Steps with the default optimizer for the model whose replies are timed.", least=1)
+    reply_steps: int = setting(2000, "Steps with the default optimizer for the model whose replies are timed.", least=1)
     work_dir: str = setting("", "Keeps the runs here, to be used again.")
 
 
@@ -52,10 +54,7 @@ def train(run_dir: Path, *flags: str) -> Run:
 
 
 def training_figures(run: Run, matrix_rate: float) -> dict[str, Any]:
-    report, weights = json.loads(run.report_file.read_bytes()), run.checkpoints.best().arrays
-
-    def size(prefix: str) -> int:
-        return sum(w.size for name, w in weights.items() if name.startswith(prefix) and w.ndim == 2)
+    report, size = json.loads(run.report_file.read_bytes()), functools.partial(_size, run.checkpoints.best().arrays)
 
     # A weight costs 2 operations a token going forward, and 6 with its gradient.
     drawn, softmax = report["sample_length_ratio"] or 0, run.flags["softmax_samples"] * run.flags["width"]
@@ -82,14 +81,32 @@ def reply_figures(run: Run, **decoding: Any) -> dict[str, Any]:
     weights = run.checkpoints.best().arrays
     weights["forward.output/token_bias"][EOS] = -100
     served.load(weights)
-    contexts = [dialogue.turns[:2] for dialogue in run.data.dialogues("validation")]
     with tempfile.TemporaryDirectory() as folder, load(write_version(served.signatures(), Path(folder))) as model:
         preview: Any = served.model.generator.forward.vocabulary.preview
-        return {
-            "preview": (preview.rank, preview.size),
-            "one_ms": median_ms(model.reply, contexts[:200]),
-            "32_ms": median_ms(model.reply, [contexts[i : i + 32] for i in range(0, 224, 32)]),
-        }
+        return {"preview": (preview.rank, preview.size), **reply_ms(run, model.reply)}
+
+
+def reply_ms(run: Run, reply: Callable) -> dict[str, float]:
+    contexts = two_turns(run)
+    return {
+        "one_ms": median_ms(reply, [[context] for context in contexts[:100]]),
+        "32_ms": median_ms(reply, [contexts[i : i + 32] for i in range(0, len(contexts), 32)]),
+    }
+
+
+def two_turns(run: Run) -> list[list[str]]:
+    return [dialogue.turns[:2] for dialogue in itertools.islice(run.data.dialogues("validation"), 16 * 32)]
+
+
+def reply_operations(run: Run) -> float:
+    """In the GRUs' products, for the mean context and its reply."""
+    weights, contexts, longest = run.checkpoints.best().arrays, two_turns(run), run.flags["max_turn_tokens"] + 1
+    read = sum(min(len(tokens) + 1, longest) for turns in contexts for tokens in run.data.tokenizer.encode(turns))
+    return 2 * (_size(weights, "encoder.words") * read / len(contexts) + _size(weights, "forward.gru") * REPLY_TOKENS)
+
+
+def _size(weights: Mapping[str, Any], prefix: str) -> int:
+    return sum(w.size for name, w in weights.items() if name.startswith(prefix) and w.ndim == 2)
 
 
 def median_ms(call: Callable, inputs: Sequence) -> float:
@@ -132,7 +149,10 @@ def main(flags: dict[str, Any]) -> None:
 
             learned = "--optimizer=adam", "--learning_rate=0.003", "--schedule=linear", "--residual", "--model=hred"
             run = train(folder / "replies", *shared, *learned, f"--max_steps={settings.reply_steps}")
-            show(f"reply {size}", reply_figures(run, candidates=1))
+            figures = reply_figures(run, candidates=1)
+            share = 32_000 * reply_operations(run) / figures["32_ms"] / rates["float32"]
+            show(f"reply {size}", figures | {"share_of_matrix_rate": round(share, 2)})
+            show(f"reply {size}, stock Keras", reply_ms(run, stock_keras.replier(run, REPLY_TOKENS)))
             show(f"reply {size}, exact search", reply_figures(run, candidates=1, preview=False))
             if size == "2x256":
                 show(f"reply {size}, 16 candidates", reply_figures(run, candidates=16))
