@@ -1,5 +1,7 @@
 """What holds for every model."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -48,6 +50,9 @@ def test_drafts_that_share_a_context_are_written_as_they_would_be_apart(name, se
     def both(batch):
         rows = tf.repeat(tf.range(1, tf.size(batch.seeds), 2), 4)
         request = Request(search, Noise(tf.range(tf.size(rows, tf.int64))), 9, 9 - rows % 3 * 3)
+        if name == "seq2bf":  # two keywords for each context
+            keywords = take(batch.replies.tokens[:, :2], tf.range(tf.size(rows)) // 2 % 3)
+            request = dataclasses.replace(request, prefix=Replies(keywords, rows % 3))
         encodings = model.generator.encode(batch.history, Noise(batch.seeds))
         ways = take(encodings, rows), tuple(encoding.fan_out(rows) for encoding in encodings)
         return [model.generator.write(model.vary(way, request.noise), request) for way in ways]

@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_dialog.data.batches import Replies
 from tf_dialog.data.tokenizer import PAD
 from tf_dialog.decoding.loop import Stepper, take
 from tf_dialog.layers.likeliest import Answer, Distribution, Question
@@ -11,11 +12,14 @@ from tf_dialog.layers.likeliest import Answer, Distribution, Question
 _ABOVE_ANY_TOKEN = 2**32
 
 
-def sharing(stepper: Stepper, paths: tf.Tensor) -> Stepper:
-    """Rows with the same number in `paths [n]` must start alike, and be asked alike questions."""
+def sharing(stepper: Stepper, starts: tf.Tensor, prefix: Replies | None) -> Stepper:
+    """Rows with the same number in `starts [n]` must have the same state, context and search options."""
+    if prefix:
+        marks = tf.concat([starts[:, None], prefix.lengths[:, None], prefix.tokens], 1)
+        starts = tf.raw_ops.UniqueV2(x=marks, axis=[0]).idx
 
     def advance(tokens: tf.Tensor, step: tf.Tensor, state: tuple, context: Any) -> tuple[Distribution, tuple]:
-        paths, before = state
+        paths, before = state  # Rows that have said the same have the same path.
         taken = tf.cast(paths, tf.int64) * _ABOVE_ANY_TOKEN + tf.cast(tokens, tf.int64)
         distinct, paths = tf.unique(tf.where(tokens == PAD, tf.constant(-1, tf.int64), taken))
         leaders = tf.math.unsorted_segment_min(tf.range(tf.size(paths)), paths, tf.size(distinct))
@@ -28,4 +32,4 @@ def sharing(stepper: Stepper, paths: tf.Tensor) -> Stepper:
 
         return answer, (paths, take(after, paths))
 
-    return Stepper(advance, (paths, stepper.state), stepper.context)
+    return Stepper(advance, (starts, stepper.state), stepper.context)

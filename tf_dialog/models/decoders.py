@@ -76,8 +76,8 @@ class Decoder(Part):
         if owners is None:
             return decode(Stepper(advance, state, (seats, context, copyable)), request)
         stepper = Stepper(advance, state, (seats, context, take(copyable, owners)))
-        alike = request.prefix is None and not tf.is_tensor(encoding.latent)
-        return decode(sharing(stepper, owners if alike else tf.range(tf.size(owners))), request)
+        starts = tf.range(tf.size(owners)) if tf.is_tensor(encoding.latent) else owners  # Noise sets each draft apart.
+        return decode(sharing(stepper, starts, request.prefix), request)
 
     def keys(self, memory: tf.Tensor) -> Any:
         """What every step needs of `memory [R, S, H]`, to be found in `Memory.keys`."""
