@@ -51,6 +51,16 @@ def test_the_chances_of_the_tokens_left_out_are_allowed_for():
     np.testing.assert_allclose(np.mean(answer.log_probs), exact.max(1).mean(), atol=0.02)
 
 
+def test_a_search_may_want_more_rescored_than_the_preview_holds():
+    states, tokens = np.float32(RANDOM.normal(size=(2, 64))), np.arange(300)
+    rough = Preview(KERNEL[tokens, :8].T, BIAS[tokens], tokens, np.eye(64)[:, :8])
+    distribution = rough.bind(KERNEL, BIAS, np.zeros_like(BIAS))(tf.constant(states))
+    answer = distribution(Question(tf.constant(256), tf.constant([[256]]), tf.constant([[7], [9]]), scored=True))
+    exact = log_softmax(states @ KERNEL[tokens].T + BIAS[tokens], 1)
+    np.testing.assert_allclose(answer.log_probs, -np.sort(-exact)[:, :256], atol=1e-3)
+    np.testing.assert_allclose(answer.named[:, 0], exact[[0, 1], [7, 9]], atol=1e-3)
+
+
 def test_a_row_is_answered_alike_beside_one_that_looks_further():
     states = np.float32(RANDOM.normal(size=(2, 64)))
     rough = Preview(KERNEL[:, :8].T, BIAS, np.arange(len(BIAS)), np.eye(64)[:, :8])

@@ -80,7 +80,7 @@ class Preview(tf.Module):
 
         def answer(states: tf.Tensor, question: Question) -> Answer:
             rough = tf.nn.bias_add(states @ basis @ table, rough_bias)
-            count = self.rescored * question.k
+            count = tf.minimum(self.rescored * question.k, len(self._tokens))
             guesses, columns = likeliest(rough, count)
             tokens = tf.gather(self._tokens, columns)
             own = tf.range(count) < self.rescored * question.reach  # what each row would rescore if alone
