@@ -55,9 +55,11 @@ def test_drafts_that_share_a_context_are_written_as_they_would_be_apart(name, se
             request = dataclasses.replace(request, prefix=Replies(keywords, rows % 3))
         encodings = model.generator.encode(batch.history, Noise(batch.seeds))
         ways = take(encodings, rows), tuple(encoding.fan_out(rows) for encoding in encodings)
-        return [model.generator.write(model.vary(way, request.noise), request) for way in ways]
+        written = [model.generator.write(model.vary(way, request.noise), request) for way in ways]
+        return *written, ways[1][0].memory
 
-    apart, together = traced(both)(BATCH)
+    apart, together, memory = traced(both)(BATCH)
+    assert len(memory) == len(together.tokens) // 4
     assert len(np.unique(apart.tokens, axis=0)) > 3
     np.testing.assert_array_equal(together.tokens, apart.tokens)
     np.testing.assert_allclose(together.log_probs, apart.log_probs, rtol=1e-4)
