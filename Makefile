@@ -1,13 +1,16 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: setup quickstart test lint
 
 setup: .venv/installed
 
-.venv/installed: requirements.txt pyproject.toml
+.venv/installed: requirements.txt pyproject.toml .python-version
+	@$(PYTHON) --version 2>/dev/null | grep -qF "Python $(VERSION)." || { \
+	  echo "tf_dialog needs Python $(VERSION), as TensorFlow has no newer build: run 'uv python install $(VERSION)' (or use pyenv or python.org), or give PYTHON=/path/to/python$(VERSION)." >&2; exit 1; }
 	@echo "Installing TensorFlow and the other requirements into .venv; this takes a minute or two."
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt --editable .
 	touch $@
 

@@ -1,4 +1,4 @@
-"""Python rules that run the python3 on PATH. Bazel's own would download three repositories and a toolchain."""
+"""Python rules that run the python3.14 on PATH. Bazel's own would download three repositories and a toolchain."""
 
 _ATTRS = {
     "srcs": attr.label_list(allow_files = [".py"]),
@@ -10,7 +10,7 @@ _ATTRS = {
 # missing dependency fails.
 _LAUNCHER = """#!/bin/sh
 export PYTHONPATH="$PWD" PYTHONDONTWRITEBYTECODE=1
-exec python3 {arguments} "$@"
+exec python3.14 {arguments} "$@"
 """
 
 def _runfiles(ctx):

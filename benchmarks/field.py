@@ -36,7 +36,7 @@ class Entry(NamedTuple):
     seed: int = 0
 
     @property
-    def trunk(self) -> "Entry | None":
+    def trunk(self) -> Entry | None:
         """The entry whose likelihood stretch gives the same generator as this one's would."""
         if self.system in _ALONE:
             return None

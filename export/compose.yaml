@@ -2,7 +2,7 @@
 #   EXPORT_DIR="$PWD/runs/quickstart/export" docker compose --file export/compose.yaml up
 services:
   tf_dialog:
-    image: tensorflow/serving:2.21.0 # No older than the TensorFlow that wrote the export.
+    image: tensorflow/serving:2.21.0 # Exports use no op or attribute that this release lacks.
     restart: unless-stopped
     command:
       - --model_config_file=/config/models.config

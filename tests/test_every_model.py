@@ -112,7 +112,11 @@ def test_the_graph_holds_only_what_the_stock_server_can_run(trained):
     )
     functions = [f for f in graph.library.function if not re.search("traced_(save|restore)", f.signature.name)]
     nodes = [node for function in functions for node in function.node_def]
-    assert {node.op for node in nodes} - set(Path(__file__).with_name("served_ops.txt").read_text().split()) == set()
+    lines = Path(__file__).with_name("served_ops.txt").read_text().splitlines()
+    known = {op: set(attributes) for op, *attributes in (line.split() for line in lines if not line.startswith("#"))}
+    assert {node.op for node in nodes} - known.keys() == set()
+    used = {(node.op, name) for node in [*nodes, *graph.node] for name in node.attr if not name.startswith("_")}
+    assert {(op, name) for op, name in used if name not in known.get(op, ())} == set()
     assert not any(
         x.attr["_XlaMustCompile"].b for x in [*functions, *nodes, *graph.node] if "_XlaMustCompile" in x.attr
     )

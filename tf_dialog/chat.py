@@ -49,7 +49,7 @@ def main(flags: dict[str, Any]) -> None:
             conversation.run_in_pipe()
 
 
-def _connect(settings: ChatSettings) -> "Responder":
+def _connect(settings: ChatSettings) -> Responder:
     import grpc
 
     client = tf_dialog.Client(

@@ -3,14 +3,12 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from tf_dialog.errors import UserError
 
-T = TypeVar("T")
 
-
-def setting(
+def setting[T](
     default: T, help: str, *, choices: Sequence[str] = (), least: float = -math.inf, most: float = math.inf
 ) -> T:
     """Declares a field of type bool, int, float, str or tuple[str, ...] (a comma-separated flag)."""

@@ -97,7 +97,7 @@ def test_the_matcher_tells_true_replies_from_the_pool_and_scales_the_reward():
 
     (logs, _, (drawn, matching_loss, scores)), net = observe(model, chance), Reference(model)
     encodings, pool, rewarded, contrasted = net.encode_dialogues(BATCH.history), rows(BATCH.pool), 0, 0
-    own = np.array(list(map(net.match, encodings, REPLIES)))
+    own = np.array(list(map(net.match, encodings, REPLIES, strict=True)))
     for encoding, sample in zip(encodings, rows(drawn), strict=True):
         q = expit(net.discriminate(encoding[0], sample)[0]) * expit(net.match(encoding, sample))
         rewarded += q @ net.nll(encoding, sample)

@@ -12,7 +12,7 @@ from tf_dialog.training import job
 from tf_dialog.training.run import FORMAT, Run
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT))
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_an_old_run_answers_exports_and_trains_on_as_it_was(number, tmp_path):
     with tarfile.open(Path(__file__).with_name("released") / f"format_{number}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
@@ -23,7 +23,8 @@ def test_an_old_run_answers_exports_and_trains_on_as_it_was(number, tmp_path):
     run = job.train({"run_dir": str(old.path), "max_steps": steps + 1, "learning_rate": 0.0})
     assert run.checkpoints.latest().arrays.keys() == before.keys()
     assert json.loads((run.path / "run.json").read_text())["format"] == FORMAT
-    assert (run.flags["recall"], run.flags["matching"], run.flags["weight_decay"]) == (0, False, 0)
+    added = [run.flags[name] for name in ("recall", "matching", "weight_decay")]
+    assert added == ([0, False, 0] if number == 1 else [32, True, 0.06])
     with tf_dialog.load(run.export_dir / "1") as stored, tf_dialog.load(run.export_dir / "2") as fresh:
         np.testing.assert_allclose(*([s[1:] for s in x.score(turns, replies)] for x in (stored, fresh)), atol=1e-4)
         assert stored.generate(turns, top_k=1)[0].text == fresh.generate(turns, top_k=1)[0].text

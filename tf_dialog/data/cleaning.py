@@ -33,5 +33,5 @@ def clean(messages: Iterable[Message], settings: ReadSettings, tally: Tally) -> 
         return None
     turns = [" ".join(said) for said in words]
     masked = list(map(mask, turns)) if settings.mask else turns
-    tally.masked += sum(map(str.__ne__, turns, masked))
+    tally.masked += sum(map(str.__ne__, turns, masked, strict=True))
     return Dialogue(masked, learned)

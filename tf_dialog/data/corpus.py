@@ -22,11 +22,11 @@ class Corpus:
     dialogue_lengths: np.ndarray  # [dialogues] in turns
 
     @classmethod
-    def open(cls, directory: Path) -> "Corpus":
+    def open(cls, directory: Path) -> Corpus:
         return cls(*(np.asarray(np.memmap(directory / name, dtype, "r")) for name, dtype in _COLUMNS.items()))
 
     @classmethod
-    def encode(cls, dialogues: list[Dialogue], tokenizer: Tokenizer) -> "Corpus":
+    def encode(cls, dialogues: list[Dialogue], tokenizer: Tokenizer) -> Corpus:
         """A corpus held in memory."""
         turns = [[*ids, EOS] for ids in tokenizer.encode(turn for dialogue in dialogues for turn in dialogue.turns)]
         columns = (

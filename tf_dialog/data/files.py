@@ -27,7 +27,7 @@ class File:
     path: PurePath
     opener: Callable[[], IO[bytes]]
     encoding: str
-    partner: "File | None" = None  # the second file of a format that takes two
+    partner: File | None = None  # the second file of a format that takes two
 
     @property
     def name(self) -> PurePath:
@@ -36,7 +36,7 @@ class File:
         return path.with_suffix("") if path.suffix in _DECOMPRESSORS else path
 
     @property
-    def parts(self) -> list["File"]:
+    def parts(self) -> list[File]:
         return [self, self.partner] if self.partner else [self]
 
     @contextlib.contextmanager

@@ -31,7 +31,7 @@ class ReadSettings(Settings):
         super().__post_init__()
         try:
             "a".encode(self.encoding)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise UserError(f"--encoding={self.encoding}: unknown. Try utf-8, cp1252, utf-16 or gb18030.") from None
 
 

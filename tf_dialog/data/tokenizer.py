@@ -57,7 +57,7 @@ class Tokenizer:
         self.size: int = self._processor.get_piece_size()
 
     @classmethod
-    def train(cls, turns: Iterable[str], settings: TokenizerSettings) -> "Tokenizer":
+    def train(cls, turns: Iterable[str], settings: TokenizerSettings) -> Tokenizer:
         """Learns from all of `turns`, which are held in memory: give a sample of a large corpus."""
         model, kind = io.BytesIO(), settings.tokenizer
         rules = [*SPACES, *NATURAL_SPACING, *spelling_rules(kind)]

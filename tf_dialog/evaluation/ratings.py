@@ -23,7 +23,7 @@ def score_sheets(rating_dir: Path, filled: Sequence[Path]) -> dict[str, Any]:
     """Each file is one rater's. Rows without a rating are passed over."""
     try:
         key: dict[str, list[str]] = json.loads((rating_dir / KEY_FILE).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UserError(f"{rating_dir} holds no {KEY_FILE}. Give the --rating_dir that the sheets came from.") from None
     files = {
         file.resolve() for path in filled for file in (path.rglob("*.[cCtT][sS][vV]") if path.is_dir() else [path])

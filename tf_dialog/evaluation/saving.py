@@ -27,5 +27,5 @@ def load_replies(directory: Path) -> tuple[list[list[str]], dict[str, list[str]]
     try:
         comparison = json.loads((directory / _FILE).read_bytes())
         return comparison["contexts"], {name: answers["replies"] for name, answers in comparison["answers"].items()}
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         raise UserError(f"{directory} holds no comparison. Write one with `evaluate --output_dir`.") from None

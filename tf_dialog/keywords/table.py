@@ -42,7 +42,7 @@ class KeywordTable:
             np.savez(file, words=words, terms=terms, bases=self.bases, **cells)
 
     @classmethod
-    def load(cls, path: Path) -> "KeywordTable":
+    def load(cls, path: Path) -> KeywordTable:
         with np.load(path) as saved:
             words, terms = (list(filter(None, bytes(saved[name]).decode().split("\n"))) for name in ("words", "terms"))
             gains = sparse.csr_array((saved["gains"], saved["columns"], saved["starts"]), (len(words), len(terms)))
@@ -74,7 +74,7 @@ def choose_terms(
     """The R candidates in their usual spelling, and a matrix `[spellings, R]` that adds up each one's spellings."""
     spellings, uses = list(counts.terms.ids), counts.terms.counts
     groups: dict[str, list[int]] = defaultdict(list)
-    for i in np.argsort(-uses, kind="stable"):
+    for i in np.argsort(-uses, kind="stable").tolist():
         groups[_fold(spellings[i])].append(i)
     common = [group for group in groups.values() if uses[group].sum() >= settings.keyword_floor]
     common.sort(key=lambda group: -uses[group].sum())

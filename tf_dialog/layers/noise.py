@@ -14,7 +14,7 @@ class Noise(NamedTuple):
     seeds: tf.Tensor  # [R] int64
     dropout: float = 0.0
 
-    def fork(self, purpose: str | tf.Tensor) -> "Noise":
+    def fork(self, purpose: str | tf.Tensor) -> Noise:
         """Independent noise for another purpose: a name, or integers that broadcast against the seeds."""
         salt = tf.constant(zlib.crc32(purpose.encode()), tf.int64) if isinstance(purpose, str) else purpose
         return self._replace(seeds=tf.cast(_mix(self.seeds, salt), tf.int64))

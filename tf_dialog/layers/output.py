@@ -30,7 +30,7 @@ class Candidates(NamedTuple):
     chances: tf.Tensor  # [M] the probability that each had of being drawn
 
     @classmethod
-    def draw(cls, counts: np.ndarray, size: int, noise: Noise) -> "Candidates | None":
+    def draw(cls, counts: np.ndarray, size: int, noise: Noise) -> Candidates | None:
         """Priority sampling: `size` distinct tokens, the frequent ones for certain. None if all of them fit."""
         if size >= len(counts):
             return None

@@ -53,7 +53,7 @@ class Copyable(NamedTuple):
     usable: tf.Tensor  # 1 at those first slots, unless the token is banned
 
     @classmethod
-    def of(cls, tokens: tf.Tensor, bias: tf.Tensor, offsets: np.ndarray) -> "Copyable":
+    def of(cls, tokens: tf.Tensor, bias: tf.Tensor, offsets: np.ndarray) -> Copyable:
         tokens = tf.where(bias[:, 0] == 0, tokens, 0)
         ordered = tf.sort(tokens)
         first = tf.searchsorted(ordered, ordered) == tf.range(tf.shape(tokens)[1])

@@ -31,13 +31,13 @@ class Preview(tf.Module):
         self._unseen = 0.0  # how much the logarithm of the softmax's denominator falls short, on average
 
     @classmethod
-    def exact(cls, kernel: np.ndarray, bias: np.ndarray) -> "Preview":
+    def exact(cls, kernel: np.ndarray, bias: np.ndarray) -> Preview:
         return cls(kernel.T, bias, np.arange(len(bias)), None)
 
     @classmethod
     def fit(
         cls, kernel: np.ndarray, bias: np.ndarray, states: np.ndarray, counts: np.ndarray, rows: int = 1
-    ) -> "Preview":
+    ) -> Preview:
         """The smallest table that finds the exact search's tokens, or else the exact search.
 
         It is fitted to half of the decoder's validation `states [N, H]`, and checked on the other half. `rows` is

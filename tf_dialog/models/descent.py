@@ -71,7 +71,7 @@ class Descent(keras.optimizers.Optimizer):
         shares, powers = [moves * (1 - decay) for decay in _ADAM_DECAYS], [decay**steps for decay in _ADAM_DECAYS]
         shrinkage = self.settings.weight_decay if len(variable.shape) > 1 else 0.0
         if per_token:
-            mean, square = map(_average, slots, (rows, rows), (gradient, tf.square(gradient)), shares)
+            mean, square = map(_average, slots, (rows, rows), (gradient, tf.square(gradient)), shares, strict=True)
             step = tf.sqrt(1 - powers[1]) / (1 - powers[0]) * mean * tf.math.rsqrt(square + _EPSILON**2)
             _add(weights, rows, -rate * moves * (step + shrinkage * _read(weights, rows)))
         else:

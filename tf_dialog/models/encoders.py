@@ -26,7 +26,7 @@ class Encoding(NamedTuple):
     latent: tf.Tensor | tuple[()] = ()  # [R, 1 or T, Z] noise or a latent variable, for a reply or for each token
     owners: tf.Tensor | tuple[()] = ()  # [n] after `fan_out`, each draft's row of the memory
 
-    def fan_out(self, rows: tf.Tensor) -> "Encoding":
+    def fan_out(self, rows: tf.Tensor) -> Encoding:
         """For writing drafts that answer these ascending `rows [n]`. They share the memory, its bias and its tokens."""
         kept, owners = tf.unique(rows)
         memory, bias, tokens = (tf.gather(x, kept) for x in (self.memory, self.bias, self.tokens))

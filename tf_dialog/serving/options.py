@@ -22,7 +22,7 @@ class Options(NamedTuple):
     max_tokens: tf.Tensor
 
     @classmethod
-    def for_contexts(cls, contexts: tf.Tensor, **given: object) -> "Options":
+    def for_contexts(cls, contexts: tf.Tensor, **given: object) -> Options:
         values = dict.fromkeys(cls._fields, -1) | {"keyword": "", "seed": 0} | given
         tensors = (tf.convert_to_tensor(values[name], spec.dtype) for name, spec in OPTION_SPECS._asdict().items())
         return cls(*(tf.broadcast_to(tensor, tf.shape(contexts)) for tensor in tensors))

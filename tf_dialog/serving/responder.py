@@ -3,7 +3,7 @@
 import abc
 import secrets
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
@@ -11,8 +11,7 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tf_dialog.errors import UserError
 from tf_dialog.serving.defaults import MAX_ROWS
 
-T = TypeVar("T")
-Turns = Sequence[str] | Sequence[Sequence[str]]  # One conversation, oldest turn first, or several.
+type Turns = Sequence[str] | Sequence[Sequence[str]]  # One conversation, oldest turn first, or several.
 
 _EXPORT_DEFAULT = -1
 _NUMBERS = {"seed": np.int64, "temperature": np.float32, "top_k": np.int32, "top_p": np.float32, "max_tokens": np.int32}
@@ -78,7 +77,10 @@ class Responder(abc.ABC):
     def best(self, turns: Turns) -> Any:
         """The same reply as a `Candidate`, with its score and keyword."""
         outputs = self.predict("serving_default", context=_contexts(turns))
-        return _like(turns, list(map(Candidate, *(outputs[name].tolist() for name in ("reply", "score", "keyword")))))
+        return _like(
+            turns,
+            list(map(Candidate, *(outputs[name].tolist() for name in ("reply", "score", "keyword")), strict=True)),
+        )
 
     def generate(
         self,
@@ -114,7 +116,7 @@ class Responder(abc.ABC):
         rows = [context for context, own in zip(contexts, lists, strict=True) for _ in own]
         outputs = {name: column.tolist() for name, column in self.predict("score", context=rows, reply=texts).items()}
         judged = outputs.get("discriminator", [None] * len(texts))
-        scores = map(Score, texts, outputs["log_prob"], outputs["tokens"], outputs["relevance"], judged)
+        scores = map(Score, texts, outputs["log_prob"], outputs["tokens"], outputs["relevance"], judged, strict=True)
         return _like(turns, [[next(scores) for _ in own] for own in lists])
 
     def keywords(self, turns: Turns) -> Any:
@@ -122,7 +124,7 @@ class Responder(abc.ABC):
         self.require_keywords("predict keywords")
         outputs = self.predict("keywords", context=_contexts(turns))
         rows = zip(outputs["keywords"].tolist(), outputs["pmi"].tolist(), strict=True)
-        return _like(turns, [[keyword for keyword in map(Keyword, *row) if keyword.text] for row in rows])
+        return _like(turns, [[keyword for keyword in map(Keyword, *row, strict=True) if keyword.text] for row in rows])
 
     def require_keywords(self, purpose: str) -> None:
         """Raises unless the model can place keywords. `purpose` completes "this model cannot ..."."""
@@ -159,14 +161,14 @@ class Responder(abc.ABC):
                     "Choose another, or allow more tokens."
                 )
         rows = zip(*(outputs[name].tolist() for name in ("replies", "scores", "keywords")), strict=True)
-        return _like(turns, [list(map(Candidate, *row)) for row in rows])
+        return _like(turns, [list(map(Candidate, *row, strict=True)) for row in rows])
 
 
 def _is_several(texts: Any) -> bool:
     return isinstance(texts, list | tuple) and bool(texts) and isinstance(texts[0], list | tuple)
 
 
-def _like(turns: Turns, results: list[T]) -> T | list[T]:
+def _like[T](turns: Turns, results: list[T]) -> T | list[T]:
     return results if _is_several(turns) else results[0]
 
 
@@ -192,7 +194,7 @@ def _column(name: str, values: Any) -> np.ndarray:
     dtype = np.dtype(_NUMBERS[name])
     try:
         return np.array(values, object).astype(dtype).ravel()
-    except (OverflowError, TypeError, ValueError):
+    except OverflowError, TypeError, ValueError:
         raise UserError(f"{name} must be a number that fits in {dtype.name}.") from None
 
 

@@ -34,7 +34,7 @@ class Exchanges(NamedTuple):
     replies: Sequence[str]
 
     @classmethod
-    def sample(cls, dialogues: Iterable[Dialogue], count: int) -> "Exchanges":
+    def sample(cls, dialogues: Iterable[Dialogue], count: int) -> Exchanges:
         """`count` learned replies, spread evenly over the first `20 * count`."""
         places = ((d.turns, i) for d in dialogues for i, learned in enumerate(d.learned) if learned)
         pool = list(itertools.islice(places, 20 * count))

@@ -35,7 +35,7 @@ class VersionWatcher:
         known = self.failures
         try:
             session = self._load_newest(until=self.current.version_dir)
-        except (UserError, OSError):  # The folder is gone or is being changed; what is loaded still answers.
+        except UserError, OSError:  # The folder is gone or is being changed; what is loaded still answers.
             return
         if session is not None:
             self.current = session

@@ -64,7 +64,7 @@ class Checkpoints:
             with self._path(step).open("rb") as file:
                 arrays = dict(np.load(file))
             return Checkpoint(json.loads(arrays.pop("state").item()), arrays)
-        except (zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, FileNotFoundError):
+        except zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, FileNotFoundError:
             print(f"Passing over {self._path(step)}, which is damaged.", file=sys.stderr)
             return None
 

@@ -48,7 +48,7 @@ def _finish(run: Run, cluster: Any = None) -> None:
     try:
         trainer = Trainer(run, cluster or Cluster())
         trainer.train()
-    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError):
+    except tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError:
         raise UserError("a worker was lost. Start them all again: they resume from the last checkpoint.") from None
     except tf.errors.ResourceExhaustedError:
         raise UserError("out of memory. Lower --batch_size, --width or --max_turn_tokens.") from None

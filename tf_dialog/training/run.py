@@ -7,7 +7,7 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from tf_dialog.data.preparation import Prepared, prepare
 from tf_dialog.data.reading import fingerprint, read_dialogues
@@ -25,7 +25,6 @@ from tf_dialog.training.settings import TrainingSettings
 if TYPE_CHECKING:
     from tf_dialog.keywords.table import KeywordTable
 
-S = TypeVar("S", bound=Settings)
 FORMAT = 2
 # The flags that each earlier format lacked, with the values that its runs were trained by.
 _IMPLIED_BY_FORMAT = {1: {"recall": 0, "matching": False, "weight_decay": 0.0}}
@@ -50,10 +49,10 @@ class Run:
     fingerprints: dict[str, str]  # of the files that the flags name
 
     @classmethod
-    def open(cls, path: Path) -> "Run":
+    def open(cls, path: Path) -> Run:
         try:
             record = json.loads((path / "run.json").read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise UserError(f"{path} is not a run directory. Give the --run_dir that `train` was given.") from None
         except ValueError:
             raise UserError(f"{path / 'run.json'} is damaged; restore it from a copy.") from None
@@ -65,7 +64,7 @@ class Run:
 
     @classmethod
     @contextlib.contextmanager
-    def claim(cls, given: Mapping[str, Any]) -> Iterator["Run"]:
+    def claim(cls, given: Mapping[str, Any]) -> Iterator[Run]:
         """Starts or resumes the run that the flags name, prepares its data, and keeps other trainers out."""
         path = Path(TrainingSettings.from_dict(given).run_dir)
         fingerprints = {name: given[name] and fingerprint(given[name]) for name in _FILES if name in given}
@@ -92,7 +91,7 @@ class Run:
             run._prepare()
             yield run
 
-    def settings(self, group: type[S]) -> S:
+    def settings[S: Settings](self, group: type[S]) -> S:
         return group.from_dict(self.flags)
 
     @functools.cached_property
@@ -100,7 +99,7 @@ class Run:
         return Prepared(self.path / "data")
 
     @property
-    def keywords(self) -> "KeywordTable | None":
+    def keywords(self) -> KeywordTable | None:
         from tf_dialog.keywords.table import KeywordTable
 
         return KeywordTable.load(self._keywords_file) if self.flags["model"] in KEYWORD_MODELS else None
@@ -140,7 +139,7 @@ class Run:
             with replacing(self._keywords_file) as draft:
                 table.save(draft)
 
-    def _differences(self, old: "Run") -> str:
+    def _differences(self, old: Run) -> str:
         settings = [name for name in sorted(_LASTING - set(_FILES)) if self.flags[name] != old.flags[name]]
         files = [name for name in _FILES if self.fingerprints[name] != old.fingerprints[name]]
         return "; ".join(

@@ -17,7 +17,7 @@ def chronological(positions: Sequence[str], file: File, time_format: str) -> lis
     for position in positions:
         try:
             readings.append(_readings(position, time_format))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise file.error(
                 f"cannot sort by {position[:40]!r}. Give --time_format, another --order_column, or --order_column=none."
             ) from None
