@@ -10,10 +10,10 @@ from tf_dialog import cli
 from tf_dialog.evaluation.answers import Answers, answer, write_replies
 from tf_dialog.evaluation.comparison import find_examples
 from tf_dialog.evaluation.settings import EvaluationSettings
+from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.runs.run import GROUPS, Run
 from tf_dialog.runtime import start_tensorflow
-from tf_dialog.serving.settings import DecodingSettings
 from tf_dialog.storage import replacing
-from tf_dialog.training.run import GROUPS, Run
 
 CORPORA = "dailydialog", "movie", "ubuntu_irc"  # The first has every system.
 SEEDS = 0, 1, 2
@@ -116,7 +116,7 @@ def _trainer(run: Run) -> Any:
 
 
 def _exported(run: Run, **decoding: Any) -> Any:
-    from tf_dialog.training.served import Served
+    from tf_dialog.exporting.served import Served
 
     served = Served(run, DecodingSettings.from_dict(run.flags | decoding))
     return tf_dialog.load(served.export_best(run.export_dir)["export"])

@@ -28,8 +28,8 @@ from tf_dialog.data.reading import read_dialogues
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.evaluation.examples import choose_examples
 from tf_dialog.models.settings import MODELS
+from tf_dialog.runs.run import Run
 from tf_dialog.settings import Settings, setting
-from tf_dialog.training.run import Run
 
 Turns = list[str]
 _RESHAPED: dict[str, Callable[[Turns], list[Turns]]] = {

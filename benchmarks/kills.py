@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from tf_dialog import cli
+from tf_dialog.runs.run import Run
 from tf_dialog.settings import Settings, setting
-from tf_dialog.training.run import Run
 
 _SMALL = "--width=32", "--layers=1", "--batch_size=16", "--vocab_size=2000", "--candidates=2", "--validation_replies=64"
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from tf_dialog.data.preparation import prepare
 from tf_dialog.data.settings import ReadSettings, SplitSettings
-from tf_dialog.data.tokenizer import TokenizerSettings
+from tf_dialog.text.tokenizer import TokenizerSettings
 
 GREETING = "hello and thank you for writing to us today"
 

@@ -14,11 +14,11 @@ from tf_dialog.evaluation.background import Background
 from tf_dialog.evaluation.comparison import baselines, find_examples
 from tf_dialog.evaluation.examples import Example
 from tf_dialog.evaluation.figures import Figures
-from tf_dialog.evaluation.metrics import words
 from tf_dialog.evaluation.plot import plot
 from tf_dialog.evaluation.settings import EvaluationSettings
 from tf_dialog.evaluation.tables import INFORMATION, JUDGEMENT, OVERLAP, figure_table, table
-from tf_dialog.training.run import Run
+from tf_dialog.runs.run import Run
+from tf_dialog.text.metrics import words
 
 _TEXT = OVERLAP | {"entropy": INFORMATION["entropy"]}
 _ALIKE = "greedy", "sample"

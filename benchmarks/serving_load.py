@@ -24,7 +24,7 @@ import numpy as np
 import tf_dialog
 from tf_dialog import cli
 from tf_dialog.errors import UserError
-from tf_dialog.serving.versions import find_versions
+from tf_dialog.exporting.versions import find_versions
 from tf_dialog.settings import Settings, setting
 
 TURNS = [
@@ -105,14 +105,14 @@ def milliseconds(call: Callable[..., object], *arguments: Any, **options: Any) -
 def time_grpc(version_dir: Path, address: str, pairs: int) -> dict[str, Any]:
     """Times each conversation through `Client` and through a bare session."""
     with tf_dialog.Client(address) as client:
-        from tf_dialog.serving.session import ExportSession
+        from tf_dialog.exporting.session import ExportSession
 
         session = ExportSession(version_dir)
         session.warm_up()
         direct, remote = np.zeros((2, pairs))
         # In blocks: call by call, the two copies of the model would push each other out of the cache.
         for block in np.array_split(np.arange(pairs), 10):
-            rows = [{"context": np.array([context(number)], object)} for number in block]
+            rows = [{"context": np.array([context(int(number))], np.object_)} for number in block]
             direct[block] = [milliseconds(session.run, "serving_default", row) for row in rows]
             remote[block] = [milliseconds(client.predict, "serving_default", **row) for row in rows]
         session.close()

@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import Any
 
 from tf_dialog import cli, load
-from tf_dialog.data.tokenizer import EOS
+from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.runs.run import Run
 from tf_dialog.runtime import start_tensorflow
-from tf_dialog.serving.settings import DecodingSettings
 from tf_dialog.settings import Settings, setting
-from tf_dialog.training.run import Run
+from tf_dialog.text.tokenizer import EOS
 
 SIZES = {"2x256": ["--layers=2", "--width=256", "--vocab_size=10000"], "3x512": []}
 REPLY_TOKENS = 15
@@ -74,8 +74,8 @@ def training_figures(run: Run, matrix_rate: float) -> dict[str, Any]:
 
 def reply_figures(run: Run, **decoding: Any) -> dict[str, Any]:
     """Milliseconds through `tf_dialog.load`, for two-turn contexts. The end mark is ruled out, to fix the length."""
-    from tf_dialog.serving.writer import write_version
-    from tf_dialog.training.served import Served
+    from tf_dialog.exporting.served import Served
+    from tf_dialog.exporting.writer import write_version
 
     served = Served(run, DecodingSettings(top_k=10, max_tokens=REPLY_TOKENS, tuning_replies=100, **decoding))
     weights = run.checkpoints.best().arrays

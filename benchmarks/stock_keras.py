@@ -8,11 +8,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Batch, Batcher, History
-from tf_dialog.data.tokenizer import BOS
+from tf_dialog.data.batches import Batch, Batcher
 from tf_dialog.models.settings import ModelSettings
-from tf_dialog.serving.text import GraphTokenizer
-from tf_dialog.training.run import Run
+from tf_dialog.runs.run import Run
+from tf_dialog.text.graph import GraphTokenizer
+from tf_dialog.text.sequences import History
+from tf_dialog.text.tokenizer import BOS
 
 
 class StockHRED(keras.Model):

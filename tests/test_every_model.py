@@ -22,15 +22,15 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 import tf_dialog
 from tf_dialog import cli
-from tf_dialog.data.tokenizer import MASK
-from tf_dialog.evaluation.metrics import words
+from tf_dialog.exporting.served import Served
+from tf_dialog.exporting.session import WARMUP_FILE, ExportSession
 from tf_dialog.models.settings import KEYWORD_MODELS, MODELS
-from tf_dialog.serving.session import WARMUP_FILE, ExportSession
-from tf_dialog.serving.settings import DecodingSettings
+from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.runs.run import GROUPS, Run
+from tf_dialog.text.metrics import words
+from tf_dialog.text.tokenizer import MASK
 from tf_dialog.training import job
 from tf_dialog.training.monitor import Monitor
-from tf_dialog.training.run import GROUPS, Run
-from tf_dialog.training.served import Served
 
 CONTEXTS = [f"I am {state}." for state in tiny.TOPICS] + ["I am cold.\nYou need the blanket.\nThank you!"]
 ODD = [b"", b"\n\n", b"\xff\xfe\0", b"long " * 200_000, b"turn\n" * 5000, "中文😀".encode(), b"<s></s><unk>"]

@@ -13,8 +13,8 @@ from tf_dialog import cli
 from tf_dialog.evaluation.comparison import find_examples
 from tf_dialog.evaluation.settings import EvaluationSettings
 from tf_dialog.models.settings import MODELS
+from tf_dialog.runs.run import Run
 from tf_dialog.training.cluster import Cluster
-from tf_dialog.training.run import Run
 from tf_dialog.training.trainer import Trainer
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from tf_dialog.data.batches import Batcher
 from tf_dialog.data.corpus import Corpus
 from tf_dialog.data.dialogue import Dialogue
-from tf_dialog.data.tokenizer import Tokenizer, TokenizerSettings
 from tf_dialog.models.descent import Descent
 from tf_dialog.models.registry import build_model
 from tf_dialog.models.settings import DeviceSettings, ModelSettings, OptimizerSettings
+from tf_dialog.text.tokenizer import Tokenizer, TokenizerSettings
 
 TOPICS = {"hungry": "pizza", "thirsty": "water", "tired": "bed", "cold": "blanket", "bored": "book", "sick": "doctor"}
 NAMES = ["Ada", "Bo", "Cy", "Dee", "Eli", "Flo", "Gus", "Hal"]

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tf_dialog import cli
+from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.runs.run import Run
+from tf_dialog.runs.settings import TrainingSettings
 from tf_dialog.runtime import start_tensorflow
-from tf_dialog.serving.settings import DecodingSettings
 from tf_dialog.settings import Settings, setting
-from tf_dialog.training.run import Run
-from tf_dialog.training.settings import TrainingSettings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +27,7 @@ def main(flags: dict[str, Any]) -> None:
     settings = ExportSettings.from_dict(flags)
     run = Run.open(Path(settings.run_dir))
     start_tensorflow()
-    from tf_dialog.training.served import Served
+    from tf_dialog.exporting.served import Served
 
     served = Served(run, DecodingSettings.from_dict(run.flags | flags))
     print("Wrote", served.export_best(Path(settings.export_dir or run.export_dir))["export"])

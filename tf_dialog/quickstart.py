@@ -8,9 +8,9 @@ import sys
 from typing import Any
 
 from tf_dialog import cli
+from tf_dialog.runs.run import GROUPS
 from tf_dialog.runtime import start_tensorflow
 from tf_dialog.training import job
-from tf_dialog.training.run import GROUPS
 
 _OPENERS = (
     "Hi! How are you doing today?",

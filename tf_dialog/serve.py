@@ -12,8 +12,8 @@ from typing import Any
 
 from tf_dialog import cli, runtime
 from tf_dialog.errors import UserError
-from tf_dialog.serving.defaults import MODEL_NAME, PORT
-from tf_dialog.serving.versions import find_versions
+from tf_dialog.exporting.defaults import MODEL_NAME, PORT
+from tf_dialog.exporting.versions import find_versions
 from tf_dialog.settings import Settings, setting
 
 

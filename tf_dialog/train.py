@@ -7,8 +7,8 @@ import shlex
 from typing import Any
 
 from tf_dialog import cli
+from tf_dialog.runs.run import GROUPS
 from tf_dialog.training import job
-from tf_dialog.training.run import GROUPS
 
 
 def main(flags: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tf_dialog.data.batches import Batcher
 from tf_dialog.data.corpus import Corpus
-from tf_dialog.data.tokenizer import EOS
+from tf_dialog.text.tokenizer import EOS
 
 
 def numbered(dialogues):

@@ -9,7 +9,7 @@ from tf_dialog.data.corpus import Corpus
 from tf_dialog.data.leaks import leaked
 from tf_dialog.data.preparation import SPLITS, prepare
 from tf_dialog.data.settings import ReadSettings, SplitSettings
-from tf_dialog.data.tokenizer import TokenizerSettings
+from tf_dialog.text.tokenizer import TokenizerSettings
 
 
 def invent(count, turns=3, seed=0):

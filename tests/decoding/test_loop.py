@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
-from tf_dialog.data.tokenizer import MASK, Tokenizer, TokenizerSettings
 from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, Stepper, decode
 from tf_dialog.decoding.rules import Rules, loop_tokens
 from tf_dialog.decoding.sampler import Sampler
 from tf_dialog.layers.likeliest import likeliest, softmax
 from tf_dialog.layers.noise import Noise
+from tf_dialog.text.sequences import Replies
+from tf_dialog.text.tokenizer import MASK, Tokenizer, TokenizerSettings
 
 LETTERS = "_?^$" + string.ascii_lowercase + "H!" + MASK  # padding, unknown, start, end
 PIECES = ["", "", "", "", *LETTERS[4:]]

@@ -15,8 +15,8 @@ from tf_dialog.evaluation.answers import Answers, answer
 from tf_dialog.evaluation.background import Background
 from tf_dialog.evaluation.examples import Example, choose_examples
 from tf_dialog.evaluation.figures import Figures
-from tf_dialog.evaluation.metrics import measure
 from tf_dialog.evaluation.settings import EvaluationSettings
+from tf_dialog.text.metrics import measure
 
 
 def dialogue(*turns):

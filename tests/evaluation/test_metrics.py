@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sacrebleu.metrics import BLEU
 
-from tf_dialog.evaluation.metrics import Tally, measure, words
+from tf_dialog.text.metrics import Tally, measure, words
 
 
 def sentences(seed, longest):

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from tf_dialog.data.dialogue import Dialogue
-from tf_dialog.data.tokenizer import MASK
 from tf_dialog.errors import UserError
 from tf_dialog.keywords.counts import Counts
 from tf_dialog.keywords.nouns import find_nouns
@@ -10,6 +9,7 @@ from tf_dialog.keywords.query import query_words
 from tf_dialog.keywords.settings import KeywordSettings
 from tf_dialog.keywords.table import count_keywords
 from tf_dialog.keywords.terms import read_terms
+from tf_dialog.text.tokenizer import MASK
 
 
 def terms_of(replies, usable=bool, **settings):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, log_softmax, softmax
 
-from tf_dialog.data.tokenizer import BOS
+from tf_dialog.text.tokenizer import BOS
 
 
 def rows(replies):

@@ -9,9 +9,9 @@ import tiny
 from reference import Reference, cosine, cross_entropy, l2_pool, rms_norm, rows
 from scipy.special import expit, log_softmax, softmax
 
-from tf_dialog.data.batches import History, Replies
-from tf_dialog.data.tokenizer import BOS, EOS, UNK
 from tf_dialog.decoding.sampler import Sampler
+from tf_dialog.text.sequences import History, Replies
+from tf_dialog.text.tokenizer import BOS, EOS, UNK
 
 BATCHER = tiny.batcher()
 BATCH = next(BATCHER.epoch())

@@ -7,12 +7,12 @@ import pytest
 import tensorflow as tf
 import tiny
 
-from tf_dialog.data.batches import Replies
 from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, take
 from tf_dialog.decoding.sampler import Sampler
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.settings import MODELS
+from tf_dialog.text.sequences import Replies
 
 BATCHER = tiny.batcher()
 BATCH = next(BATCHER.epoch())

@@ -11,7 +11,7 @@ import pytest
 import tiny
 
 import tf_dialog
-from tf_dialog.training.run import Run
+from tf_dialog.runs.run import Run
 
 
 @pytest.mark.parametrize(("layout", "model"), [("packed", "aboots"), ("padded", "hred")])

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import tf_dialog
+from tf_dialog.runs.run import FORMAT, Run
 from tf_dialog.training import job
-from tf_dialog.training.run import FORMAT, Run
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", range(1, FORMAT))
 def test_an_old_run_answers_exports_and_trains_on_as_it_was(number, tmp_path):
     with tarfile.open(Path(__file__).with_name("released") / f"format_{number}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")

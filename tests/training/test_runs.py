@@ -16,12 +16,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tf_dialog import cli
 from tf_dialog.errors import UserError
+from tf_dialog.exporting.served import Served
+from tf_dialog.models.weights import named_weights
+from tf_dialog.runs.run import FORMAT, GROUPS, Run
 from tf_dialog.storage import locked
 from tf_dialog.training.cluster import Cluster
-from tf_dialog.training.run import FORMAT, GROUPS, Run
-from tf_dialog.training.served import Served
 from tf_dialog.training.trainer import Trainer
-from tf_dialog.training.weights import named_weights
 
 pytestmark = pytest.mark.xdist_group("runs")
 

@@ -1,7 +1,7 @@
 import pytest
 
+from tf_dialog.runs.settings import TrainingSettings
 from tf_dialog.training.schedule import Schedule, State
-from tf_dialog.training.settings import TrainingSettings
 
 
 def schedule(replies=64_000, **settings):

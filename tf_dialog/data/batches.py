@@ -8,21 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.corpus import Corpus
+from tf_dialog.text.sequences import History, Replies
 
 POOL_SIZE = 32
-
-
-class History(NamedTuple):
-    """The turns that are answered, dialogue after dialogue. Each is encoded once."""
-
-    turns: tf.Tensor  # [R, T]
-    lengths: tf.Tensor  # [R]
-    dialogue_lengths: tf.Tensor  # [D] how many of the R rows each dialogue has
-
-
-class Replies(NamedTuple):
-    tokens: tf.Tensor  # [R, T] closed by EOS, unless they were cut
-    lengths: tf.Tensor  # [R] 0 where there is nothing to learn
 
 
 class Batch(NamedTuple):

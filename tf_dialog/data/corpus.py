@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tf_dialog.data.dialogue import Dialogue
-from tf_dialog.data.tokenizer import EOS, Tokenizer
+from tf_dialog.text.tokenizer import EOS, Tokenizer
 
 _COLUMNS = {"tokens": "<i4", "turn_lengths": "<i4", "learned": "?", "dialogue_lengths": "<i4"}
 

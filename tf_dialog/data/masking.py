@@ -2,7 +2,7 @@
 
 import re
 
-from tf_dialog.data.tokenizer import CJK, MASK
+from tf_dialog.text.tokenizer import CJK, MASK
 
 _LETTER = rf"[^\W{CJK}]"  # Chinese has no space to end an address.
 _LOCAL, _LABEL = rf"(?:{_LETTER}|[.%+'-])", rf"(?:{_LETTER}|-)+"

@@ -20,8 +20,8 @@ from tf_dialog.data.settings import ReadSettings, SplitSettings
 from tf_dialog.data.sources import find
 from tf_dialog.data.splitting import TRAIN, VALIDATION, choose_splits
 from tf_dialog.data.tally import Tally, listed
-from tf_dialog.data.tokenizer import Tokenizer, TokenizerSettings
 from tf_dialog.errors import UserError
+from tf_dialog.text.tokenizer import Tokenizer, TokenizerSettings
 
 SPLITS = ("train", "validation", "test")
 _TOKENIZER_SAMPLE_BYTES = 16_000_000

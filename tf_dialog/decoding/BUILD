@@ -5,8 +5,5 @@ package(default_visibility = ["//visibility:public"])
 py_library(
     name = "decoding",
     srcs = glob(["**/*.py"]),
-    deps = [
-        "//tf_dialog/data",
-        "//tf_dialog/layers",
-    ],
+    deps = ["//tf_dialog/layers"],
 )

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
-from tf_dialog.data.tokenizer import BOS, EOS, PAD
 from tf_dialog.decoding.rules import Rules
 from tf_dialog.decoding.search import Drafts, Search, Shortlist
 from tf_dialog.layers.likeliest import Distribution, Question
 from tf_dialog.layers.noise import Noise
+from tf_dialog.text.sequences import Replies
+from tf_dialog.text.tokenizer import BOS, EOS, PAD
 
 _SPARE = 8  # tokens on a shortlist, to stand in for those that are struck out
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.tokenizer import CJK, EOS, MASK, Tokenizer
+from tf_dialog.text.tokenizer import CJK, EOS, MASK, Tokenizer
 
 _BASE = 0x100000001B3
 _BANNED = -1000.0

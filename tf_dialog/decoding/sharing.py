@@ -4,10 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
-from tf_dialog.data.tokenizer import PAD
 from tf_dialog.decoding.loop import Stepper, take
 from tf_dialog.layers.likeliest import Answer, Distribution, Question
+from tf_dialog.text.sequences import Replies
+from tf_dialog.text.tokenizer import PAD
 
 _ABOVE_ANY_TOKEN = 2**32
 

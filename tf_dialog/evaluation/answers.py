@@ -8,8 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from tf_dialog.evaluation.examples import Example
-from tf_dialog.evaluation.metrics import words
 from tf_dialog.evaluation.settings import EvaluationSettings
+from tf_dialog.text.metrics import words
 
 _CHOICES = 10
 _ROWS = 256  # between updates of the progress bar

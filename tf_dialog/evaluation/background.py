@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from tf_dialog.data.dialogue import Dialogue
-from tf_dialog.evaluation.metrics import incidence, words
+from tf_dialog.text.metrics import incidence, words
 
 _MOST_PAIRS = 200_000
 _DENSE_WORDS = 64

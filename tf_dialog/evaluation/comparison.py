@@ -16,8 +16,8 @@ from tf_dialog.evaluation.background import Background
 from tf_dialog.evaluation.examples import Example, choose_examples
 from tf_dialog.evaluation.figures import Figures, interval
 from tf_dialog.evaluation.settings import BASELINES, TRUTH, EvaluationSettings, HeldOutSettings
-from tf_dialog.serving.versions import find_versions
-from tf_dialog.training.run import Run
+from tf_dialog.exporting.versions import find_versions
+from tf_dialog.runs.run import Run
 
 
 def compare(settings: EvaluationSettings, held_out: HeldOutSettings | None = None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from tf_dialog.evaluation.answers import Answers
 from tf_dialog.evaluation.background import Background
 from tf_dialog.evaluation.examples import Example
-from tf_dialog.evaluation.metrics import Tally, words
+from tf_dialog.text.metrics import Tally, words
 
 _DRAWS, _DRAWS_AT_ONCE = 1000, 100
 _FEWEST_DIALOGUES = 10

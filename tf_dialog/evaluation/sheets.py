@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tf_dialog.cli import printable
-from tf_dialog.data.tokenizer import NATURAL_SPACING, rewrite
 from tf_dialog.errors import UserError
 from tf_dialog.evaluation.settings import BASELINES, TRUTH, RatingSettings
+from tf_dialog.text.tokenizer import NATURAL_SPACING, rewrite
 
 KEY_FILE = "key.json"  # item -> its one system, or its two in the order shown
 ITEM, RATING = "item", "rating"

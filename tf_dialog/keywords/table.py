@@ -17,12 +17,12 @@ import numpy as np
 from scipy import sparse
 
 from tf_dialog.data.dialogue import Dialogue
-from tf_dialog.data.tokenizer import MASK
 from tf_dialog.errors import UserError
 from tf_dialog.keywords.counts import Counts, Pair, keep_largest
 from tf_dialog.keywords.query import query_words
 from tf_dialog.keywords.settings import KeywordSettings
 from tf_dialog.keywords.terms import TermFinder, read_terms
+from tf_dialog.text.tokenizer import MASK
 
 _MOST_CHARACTERS = 2000  # of a turn
 _MOST_GAINS = 5_000_000  # 40 MB in an export

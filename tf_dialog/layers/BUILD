@@ -5,5 +5,5 @@ package(default_visibility = ["//visibility:public"])
 py_library(
     name = "layers",
     srcs = glob(["**/*.py"]),
-    deps = ["//tf_dialog:base"],
+    deps = ["//tf_dialog/text"],
 )

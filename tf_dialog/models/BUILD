@@ -5,8 +5,5 @@ package(default_visibility = ["//visibility:public"])
 py_library(
     name = "models",
     srcs = glob(["**/*.py"]),
-    deps = [
-        "//tf_dialog/decoding",
-        "//tf_dialog/keywords",
-    ],
+    deps = ["//tf_dialog/objectives"],
 )

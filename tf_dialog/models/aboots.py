@@ -14,14 +14,15 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_dialog.data.batches import Batch, Replies
+from tf_dialog.data.batches import Batch
 from tf_dialog.decoding.sampler import Sampler
+from tf_dialog.generators.decoders import Pass
+from tf_dialog.generators.encoders import Encoding
 from tf_dialog.models.base import NOISE_SIZE, DialogueModel, Lesson, Logs
-from tf_dialog.models.decoders import Pass
-from tf_dialog.models.discriminator import Discriminator
-from tf_dialog.models.encoders import Encoding
-from tf_dialog.models.matcher import Matcher
 from tf_dialog.models.straight_through import argmax_replies, straight_through
+from tf_dialog.scorers.discriminator import Discriminator
+from tf_dialog.scorers.matcher import Matcher
+from tf_dialog.text.sequences import Replies
 
 
 class ABoots(DialogueModel):

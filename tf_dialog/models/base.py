@@ -7,18 +7,19 @@ from typing import Any, ClassVar, NamedTuple
 import keras
 import tensorflow as tf
 
-from tf_dialog.data.batches import Batch, History, Replies
-from tf_dialog.data.tokenizer import Vocabulary
+from tf_dialog.data.batches import Batch
 from tf_dialog.decoding.loop import Request
 from tf_dialog.decoding.sampler import Sampler
+from tf_dialog.generators.decoders import GRUDecoder, Pass
+from tf_dialog.generators.encoders import DialogueEncoder, Encoder, Encoding
+from tf_dialog.generators.generator import Encodings, Generator, KeywordGenerator
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.output import Candidates, Embedding
 from tf_dialog.layers.part import Blueprint
-from tf_dialog.models.decoders import GRUDecoder, Pass
 from tf_dialog.models.descent import Descent
-from tf_dialog.models.encoders import DialogueEncoder, Encoder, Encoding
-from tf_dialog.models.generators import Encodings, Generator, KeywordGenerator
 from tf_dialog.models.settings import KEYWORD_MODELS, ModelSettings
+from tf_dialog.text.sequences import History, Replies
+from tf_dialog.text.tokenizer import Vocabulary
 
 Logs = dict[str, tf.Tensor]  # Each figure is this replica's share: the replicas' figures add up.
 NOISE_SIZE = 64

@@ -7,15 +7,15 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_dialog.data.batches import History, Replies
 from tf_dialog.decoding.sampler import Sampler
+from tf_dialog.generators.encoders import Encoding, TurnEncoder
+from tf_dialog.generators.generator import Encodings, Generator
 from tf_dialog.layers.gru import GRUStack
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.part import Blueprint, Part
 from tf_dialog.models.base import DialogueModel, Lesson, Logs
-from tf_dialog.models.encoders import Encoding, TurnEncoder
-from tf_dialog.models.generators import Encodings, Generator
 from tf_dialog.models.straight_through import straight_through
+from tf_dialog.text.sequences import History, Replies
 
 INFORMATION_WEIGHT = 0.1
 MIRROR_WEIGHT = 0.5

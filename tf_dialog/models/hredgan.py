@@ -4,11 +4,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_dialog.generators.generator import Encodings
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.base import NOISE_SIZE, DialogueModel, Lesson, Logs
-from tf_dialog.models.discriminator import Discriminator
-from tf_dialog.models.generators import Encodings
 from tf_dialog.models.straight_through import argmax_replies, straight_through
+from tf_dialog.scorers.discriminator import Discriminator
 
 TRAIN_DISCRIMINATOR_BELOW = 0.99  # its accuracy
 TRUST_DISCRIMINATOR_ABOVE = 0.75

@@ -7,7 +7,6 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from tf_dialog.data.tokenizer import Vocabulary
 from tf_dialog.layers.layouts import Packed, Padded
 from tf_dialog.layers.part import Blueprint
 from tf_dialog.models.aboots import ABoots
@@ -19,6 +18,7 @@ from tf_dialog.models.seq2bf import Seq2BF, Seq2Seq
 from tf_dialog.models.settings import DeviceSettings, ModelSettings
 from tf_dialog.models.transformer import Transformer
 from tf_dialog.models.vhred import VHRED
+from tf_dialog.text.tokenizer import Vocabulary
 
 _CLASSES: dict[str, type[DialogueModel]] = {
     "aboots": ABoots,

@@ -1,8 +1,8 @@
 """seq2BF (Mou et al. 2016), "Sequence to Backward and Forward Sequences", and the seq2seq that it is compared with."""
 
+from tf_dialog.generators.encoders import TurnEncoder
+from tf_dialog.generators.generator import Generator, KeywordGenerator
 from tf_dialog.models.base import DialogueModel
-from tf_dialog.models.encoders import TurnEncoder
-from tf_dialog.models.generators import Generator, KeywordGenerator
 
 
 class Seq2Seq(DialogueModel):

@@ -2,10 +2,10 @@
 
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
+from tf_dialog.generators.decoders import Pass
 from tf_dialog.layers.likeliest import likeliest
 from tf_dialog.layers.output import Embedding
-from tf_dialog.models.decoders import Pass
+from tf_dialog.text.sequences import Replies
 
 
 def argmax_replies(run: Pass, like: Replies) -> Replies:

@@ -8,7 +8,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import History
+from tf_dialog.generators.decoders import Decoder
+from tf_dialog.generators.encoders import Encoder, Encoding, latest_tokens
+from tf_dialog.generators.generator import Generator
 from tf_dialog.layers.attention import Memory, attention_bias
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.noise import Noise
@@ -16,10 +18,8 @@ from tf_dialog.layers.norm import rms_norm
 from tf_dialog.layers.output import Embedding
 from tf_dialog.layers.part import Blueprint, Linear, Part
 from tf_dialog.models.base import DialogueModel
-from tf_dialog.models.decoders import Decoder
-from tf_dialog.models.encoders import Encoder, Encoding, latest_tokens
-from tf_dialog.models.generators import Generator
 from tf_dialog.models.settings import ModelSettings
+from tf_dialog.text.sequences import History
 
 Keys = tuple[tf.Tensor, tf.Tensor]  # keys and values, each [R, S, H]
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
-from tf_dialog.data.tokenizer import UNK
+from tf_dialog.generators.encoders import l2_pool
+from tf_dialog.generators.generator import Encodings
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.part import Blueprint, Linear, Part
 from tf_dialog.models.base import DialogueModel, Lesson, Logs
-from tf_dialog.models.encoders import l2_pool
-from tf_dialog.models.generators import Encodings
+from tf_dialog.text.sequences import Replies
+from tf_dialog.text.tokenizer import UNK
 
 WORD_DROPOUT = 0.25
 

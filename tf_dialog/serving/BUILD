@@ -5,8 +5,5 @@ package(default_visibility = ["//visibility:public"])
 py_library(
     name = "serving",
     srcs = glob(["**/*.py"]),
-    deps = [
-        "//tf_dialog/evaluation:metrics",
-        "//tf_dialog/models",
-    ],
+    deps = ["//tf_dialog/exporting"],
 )

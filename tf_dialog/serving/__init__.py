@@ -1,1 +1,1 @@
-"""The SavedModel's signatures and writer, the client and the local server."""
+"""The client, the local server and chat. They know an export's signatures, and no model."""

@@ -18,7 +18,7 @@ from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 from tf_dialog.errors import UserError
-from tf_dialog.serving.defaults import MODEL_NAME, PORT, TIMEOUT
+from tf_dialog.exporting.defaults import MODEL_NAME, PORT, TIMEOUT
 from tf_dialog.serving.responder import Responder
 from tf_dialog.serving.tensors import to_proto
 

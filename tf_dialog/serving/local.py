@@ -7,9 +7,9 @@ import numpy as np
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
 from tf_dialog.errors import UserError
+from tf_dialog.exporting.session import ExportSession
+from tf_dialog.exporting.versions import find_versions
 from tf_dialog.serving.responder import Responder
-from tf_dialog.serving.session import ExportSession
-from tf_dialog.serving.versions import find_versions
 
 
 class LocalModel(Responder):

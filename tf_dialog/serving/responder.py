@@ -9,7 +9,7 @@ import numpy as np
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
 from tf_dialog.errors import UserError
-from tf_dialog.serving.defaults import MAX_ROWS
+from tf_dialog.exporting.defaults import MAX_ROWS
 
 type Turns = Sequence[str] | Sequence[Sequence[str]]  # One conversation, oldest turn first, or several.
 

@@ -10,7 +10,7 @@ from tensorflow_serving.apis.model_service_pb2_grpc import add_ModelServiceServi
 from tensorflow_serving.apis.prediction_service_pb2_grpc import add_PredictionServiceServicer_to_server
 
 from tf_dialog.errors import UserError
-from tf_dialog.serving.defaults import MODEL_NAME, PORT
+from tf_dialog.exporting.defaults import MODEL_NAME, PORT
 from tf_dialog.serving.service import Service
 from tf_dialog.serving.watcher import VersionWatcher
 

@@ -20,9 +20,9 @@ from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceServicer
 from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceServicer
 
-from tf_dialog.serving.session import ExportSession
+from tf_dialog.exporting.session import ExportSession
+from tf_dialog.exporting.versions import version_number
 from tf_dialog.serving.tensors import to_proto
-from tf_dialog.serving.versions import version_number
 from tf_dialog.serving.watcher import VersionWatcher
 
 _MOST_ROWS = 1024  # A few bytes can declare a tensor of any size.

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tf_dialog.errors import UserError
-from tf_dialog.serving.session import ExportSession
-from tf_dialog.serving.versions import find_versions
+from tf_dialog.exporting.session import ExportSession
+from tf_dialog.exporting.versions import find_versions
 
 _log = logging.getLogger(__name__)
 

@@ -5,9 +5,5 @@ package(default_visibility = ["//visibility:public"])
 py_library(
     name = "training",
     srcs = glob(["**/*.py"]),
-    deps = [
-        "//tf_dialog/evaluation:metrics",
-        "//tf_dialog/models",
-        "//tf_dialog/serving",
-    ],
+    deps = ["//tf_dialog/exporting"],
 )

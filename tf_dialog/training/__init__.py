@@ -1,1 +1,1 @@
-"""The run directory, checkpoints, schedules and the training loop."""
+"""The training job."""

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from tf_dialog.errors import UserError
+from tf_dialog.runs.run import Run
+from tf_dialog.runs.settings import TrainingSettings
 from tf_dialog.runtime import start_tensorflow
-from tf_dialog.training.run import Run
-from tf_dialog.training.settings import TrainingSettings
 
 
 def train(flags: Mapping[str, Any]) -> Run:

@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
+from tf_dialog.runs.run import Run
 from tf_dialog.training.board import Board
-from tf_dialog.training.run import Run
 from tf_dialog.training.schedule import State
 
 _LOG_STEPS = 20

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 
-from tf_dialog.training.settings import TrainingSettings
+from tf_dialog.runs.settings import TrainingSettings
 
 _DEFAULT_MINUTES = 30
 _FEWEST_STEPS = 300  # However small the data, --max_epochs leaves this many.

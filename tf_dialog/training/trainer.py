@@ -14,17 +14,17 @@ import keras
 
 from tf_dialog.data.batches import Batcher
 from tf_dialog.errors import UserError
+from tf_dialog.exporting.served import Served
 from tf_dialog.models.descent import Descent
 from tf_dialog.models.registry import build_model
 from tf_dialog.models.settings import DeviceSettings, ModelSettings, OptimizerSettings
-from tf_dialog.serving.settings import DecodingSettings
+from tf_dialog.models.weights import assign, fitting, named_variables, named_weights
+from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.runs.run import Run
+from tf_dialog.runs.settings import TrainingSettings
 from tf_dialog.training.cluster import Cluster
 from tf_dialog.training.monitor import Monitor
-from tf_dialog.training.run import Run
 from tf_dialog.training.schedule import Schedule, State
-from tf_dialog.training.served import Served
-from tf_dialog.training.settings import TrainingSettings
-from tf_dialog.training.weights import assign, fitting, named_variables, named_weights
 
 _MOST_SKIPPED_IN_A_ROW = 20
 _UNTIMED_STEPS = 3  # The first calls of a step function trace it and warm its kernels.

@@ -11,19 +11,19 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.batches import Batch, Batcher
-from tf_dialog.evaluation.metrics import measure
+from tf_dialog.exporting.signatures import Signatures
+from tf_dialog.exporting.writer import write_version
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.preview import Preview
 from tf_dialog.models.registry import build_served_model
 from tf_dialog.models.settings import ModelSettings
-from tf_dialog.serving.ranker import Ranker
-from tf_dialog.serving.replier import Replier
-from tf_dialog.serving.settings import DecodingSettings
-from tf_dialog.serving.signatures import Signatures
-from tf_dialog.serving.tuning import Exchanges, draw_replies, tune
-from tf_dialog.serving.writer import write_version
-from tf_dialog.training.run import Run
-from tf_dialog.training.weights import assign, named_weights
+from tf_dialog.models.weights import assign, named_weights
+from tf_dialog.replying.ranker import Ranker
+from tf_dialog.replying.replier import Replier
+from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.replying.tuning import Exchanges, draw_replies, tune
+from tf_dialog.runs.run import Run
+from tf_dialog.text.metrics import measure
 
 _BATCH_SIZE = 64
 _PREVIEW_REPLIES = 512

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
-from tf_dialog.data.tokenizer import BOS
 from tf_dialog.decoding.loop import Request, Stepper, decode, take
 from tf_dialog.decoding.search import Drafts
 from tf_dialog.decoding.sharing import sharing
+from tf_dialog.generators.encoders import Encoding
 from tf_dialog.layers.attention import Memory
 from tf_dialog.layers.gru import GRU
 from tf_dialog.layers.layouts import Layout
@@ -20,8 +19,9 @@ from tf_dialog.layers.norm import rms_norm
 from tf_dialog.layers.output import Candidates, Embedding, Output
 from tf_dialog.layers.part import Linear, Part
 from tf_dialog.layers.pointer import Copyable, Pointer, copied_losses
-from tf_dialog.models.encoders import Encoding
 from tf_dialog.models.settings import ModelSettings
+from tf_dialog.text.sequences import Replies
+from tf_dialog.text.tokenizer import BOS
 
 
 class Pass(NamedTuple):

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
-from tf_dialog.data.tokenizer import EOS
-from tf_dialog.decoding.ranking import Novelty, best_first, consensus, echo
+from tf_dialog.replying.ranking import Novelty, best_first, consensus, echo
+from tf_dialog.text.sequences import Replies
+from tf_dialog.text.tokenizer import EOS
 
 
 @pytest.mark.parametrize("width", [1, 6])

@@ -1,11 +1,11 @@
-"""Text <-> tokens inside the graph, by the rules of `data/tokenizer.py`. No text can make these ops fail."""
+"""Text <-> tokens inside the graph, by the rules of `text/tokenizer.py`. No text can make these ops fail."""
 
 import tensorflow as tf
 import tensorflow_text
 
-from tf_dialog.data import tokenizer as python
-from tf_dialog.data.batches import History, Replies
-from tf_dialog.data.tokenizer import BLANK, EOS, MASK, NATURAL_SPACING, SPACES, UNK, Rules, Tokenizer
+from tf_dialog.text import tokenizer as python
+from tf_dialog.text.sequences import History, Replies
+from tf_dialog.text.tokenizer import BLANK, EOS, MASK, NATURAL_SPACING, SPACES, UNK, Rules, Tokenizer
 
 BYTES_A_TOKEN = 16  # Text is cut to this many bytes for each token that can be used, before any work is done on it.
 

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tf_dialog.decoding.loop import take
 from tf_dialog.decoding.sampler import Sampler
-from tf_dialog.serving.settings import MOST_TOKENS, MOST_TOP_K, DecodingSettings
+from tf_dialog.replying.settings import MOST_TOKENS, MOST_TOP_K, DecodingSettings
 
 TEXT, _INT32, _INT64, _FLOAT = (tf.TensorSpec([None], dtype) for dtype in (tf.string, tf.int32, tf.int64, tf.float32))
 

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_dialog.data.batches import History, Replies
 from tf_dialog.layers.attention import attention_bias
 from tf_dialog.layers.gru import GRUStack, Repeats
 from tf_dialog.layers.layouts import Layout
@@ -12,6 +11,7 @@ from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.output import Embedding
 from tf_dialog.layers.part import Part
 from tf_dialog.models.settings import ModelSettings
+from tf_dialog.text.sequences import History, Replies
 
 _AGES = 4  # Turns older than this look alike.
 

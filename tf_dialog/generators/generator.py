@@ -5,14 +5,14 @@ import dataclasses
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import History, Replies
-from tf_dialog.data.tokenizer import EOS
 from tf_dialog.decoding.loop import Request, take
 from tf_dialog.decoding.search import Drafts
+from tf_dialog.generators.decoders import Decoder, Pass
+from tf_dialog.generators.encoders import Encoder, Encoding
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.part import Part
-from tf_dialog.models.decoders import Decoder, Pass
-from tf_dialog.models.encoders import Encoder, Encoding
+from tf_dialog.text.sequences import History, Replies
+from tf_dialog.text.tokenizer import EOS
 
 Encodings = tuple[Encoding, ...]  # one for each encoder: the first is read going forward, the last going backward
 

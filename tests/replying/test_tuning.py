@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 import tensorflow as tf
 
-from tf_dialog.serving.settings import DecodingSettings
-from tf_dialog.serving.tuning import Exchanges, tune
+from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.replying.tuning import Exchanges, tune
 
 CONTEXTS = [f"a{i} b{i} c{i}" for i in range(2000)]
 

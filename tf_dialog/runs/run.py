@@ -12,22 +12,20 @@ from typing import TYPE_CHECKING, Any
 from tf_dialog.data.preparation import Prepared, prepare
 from tf_dialog.data.reading import fingerprint, read_dialogues
 from tf_dialog.data.settings import ReadSettings, SplitSettings
-from tf_dialog.data.tokenizer import TokenizerSettings
 from tf_dialog.errors import UserError
 from tf_dialog.keywords.settings import KeywordSettings
 from tf_dialog.models.settings import KEYWORD_MODELS, DeviceSettings, ModelSettings, OptimizerSettings
-from tf_dialog.serving.settings import DecodingSettings
+from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.runs.checkpoints import Checkpoints
+from tf_dialog.runs.migration import FORMAT, migrate
+from tf_dialog.runs.settings import TrainingSettings
 from tf_dialog.settings import Settings
 from tf_dialog.storage import PARTIAL, locked, replacing
-from tf_dialog.training.checkpoints import Checkpoints
-from tf_dialog.training.settings import TrainingSettings
+from tf_dialog.text.tokenizer import TokenizerSettings
 
 if TYPE_CHECKING:
     from tf_dialog.keywords.table import KeywordTable
 
-FORMAT = 2
-# The flags that each earlier format lacked, with the values that its runs were trained by.
-_IMPLIED_BY_FORMAT = {1: {"recall": 0, "matching": False, "weight_decay": 0.0}}
 _LASTING_GROUPS = ReadSettings, SplitSettings, TokenizerSettings, ModelSettings, KeywordSettings
 GROUPS = TrainingSettings, *_LASTING_GROUPS, OptimizerSettings, DeviceSettings, DecodingSettings
 # What cannot change once a run has a checkpoint. Files are compared by content, not by name.
@@ -58,9 +56,7 @@ class Run:
             raise UserError(f"{path / 'run.json'} is damaged; restore it from a copy.") from None
         if record["format"] > FORMAT:
             raise UserError(f"{path} was written by a newer tf_dialog; upgrade to open it.")
-        return cls(
-            path, _complete(_IMPLIED_BY_FORMAT.get(record["format"], {}) | record["flags"]), record["fingerprints"]
-        )
+        return cls(path, _complete(migrate(record["flags"], record["format"])), record["fingerprints"])
 
     @classmethod
     @contextlib.contextmanager

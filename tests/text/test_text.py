@@ -8,9 +8,9 @@ import tiny
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tf_dialog.data.tokenizer import EOS, Tokenizer, TokenizerSettings
 from tf_dialog.errors import UserError
-from tf_dialog.serving.text import GraphTokenizer
+from tf_dialog.text.graph import GraphTokenizer
+from tf_dialog.text.tokenizer import EOS, Tokenizer, TokenizerSettings
 
 graph = functools.cache(lambda kind: GraphTokenizer(tiny.tokenizer(kind)))
 AWKWARD = st.lists(st.sampled_from([*' ,.?’"()\0\t\xa0\u3000▁é中😀s', "Ada", " need", "<s>"]), max_size=12).map("".join)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tf_dialog.data.tokenizer import SPACES
-from tf_dialog.serving.text import rewrite
+from tf_dialog.text.graph import rewrite
+from tf_dialog.text.tokenizer import SPACES
 
 
 def censor(texts: tf.Tensor, banned_words: Sequence[str]) -> tf.Tensor:

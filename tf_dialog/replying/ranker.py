@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
-from tf_dialog.decoding.ranking import Novelty, consensus, echo
 from tf_dialog.keywords.predictor import split_words
 from tf_dialog.models.base import DialogueModel
-from tf_dialog.serving.replier import Candidates
+from tf_dialog.replying.ranking import Novelty, consensus, echo
+from tf_dialog.replying.replier import Candidates
+from tf_dialog.text.sequences import Replies
 
 _WORD_HASHES = 2**26
 _MOST_WORDS = 128  # of a text, that are compared

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
 from tf_dialog.decoding.loop import take
+from tf_dialog.generators.encoders import Encoding
 from tf_dialog.layers.norm import rms_norm
 from tf_dialog.layers.output import Embedding
 from tf_dialog.layers.part import Blueprint, Linear, Part
 from tf_dialog.layers.pointer import find
-from tf_dialog.models.encoders import Encoding
+from tf_dialog.text.sequences import Replies
 
 
 class _Side(NamedTuple):

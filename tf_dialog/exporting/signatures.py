@@ -5,13 +5,13 @@ import dataclasses
 import tensorflow as tf
 
 from tf_dialog.decoding.loop import take
-from tf_dialog.decoding.ranking import best_first
 from tf_dialog.layers.noise import Noise
-from tf_dialog.serving.options import OPTION_SPECS, TEXT, Options
-from tf_dialog.serving.ranker import Ranker
-from tf_dialog.serving.replier import Candidates, Replier
-from tf_dialog.serving.settings import MOST_TOKENS
-from tf_dialog.serving.tuning import Tuning
+from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
+from tf_dialog.replying.ranker import Ranker
+from tf_dialog.replying.ranking import best_first
+from tf_dialog.replying.replier import Candidates, Replier
+from tf_dialog.replying.settings import MOST_TOKENS
+from tf_dialog.replying.tuning import Tuning
 
 LISTED_KEYWORDS = 10
 Outputs = dict[str, tf.Tensor]

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
 from tf_dialog.layers.gru import GRUStack
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.output import Embedding
 from tf_dialog.layers.part import Blueprint, Linear, Part
+from tf_dialog.text.sequences import Replies
 
 
 class Verdict(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.dialogue import Dialogue
-from tf_dialog.evaluation.metrics import Tally, measure
-from tf_dialog.serving.options import OPTION_SPECS, TEXT, Options
-from tf_dialog.serving.ranker import Ranker
-from tf_dialog.serving.replier import Replier
+from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
+from tf_dialog.replying.ranker import Ranker
+from tf_dialog.replying.replier import Replier
+from tf_dialog.text.metrics import Tally, measure
 
 _DRAFTS_A_CALL = 1024
 _TOKENS_A_DRAFT = 24  # Longer drafts count as several, so that tuning takes no longer for them.

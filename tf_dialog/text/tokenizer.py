@@ -1,4 +1,4 @@
-"""Text <-> token ids. `serving/text.py` applies the same rules and the same SentencePiece model in the graph."""
+"""Text <-> token ids. `text/graph.py` applies the same rules and the same SentencePiece model in the graph."""
 
 import dataclasses
 import functools

@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_dialog.data.batches import History, Replies
-from tf_dialog.data.tokenizer import BLANK, SPACES, Tokenizer
 from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, take
 from tf_dialog.decoding.rules import Rules, loop_tokens
 from tf_dialog.decoding.search import Drafts, Search
+from tf_dialog.generators.encoders import Encoding
+from tf_dialog.generators.generator import Encodings
 from tf_dialog.keywords.predictor import KeywordPredictor
 from tf_dialog.keywords.table import KeywordTable
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.base import DialogueModel
-from tf_dialog.models.encoders import Encoding
-from tf_dialog.models.generators import Encodings
-from tf_dialog.serving.censor import censor
-from tf_dialog.serving.options import OPTION_SPECS, TEXT, Options
-from tf_dialog.serving.settings import MOST_TOKENS, DecodingSettings
-from tf_dialog.serving.text import GraphTokenizer, rewrite
+from tf_dialog.replying.censor import censor
+from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
+from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
+from tf_dialog.text.graph import GraphTokenizer, rewrite
+from tf_dialog.text.sequences import History, Replies
+from tf_dialog.text.tokenizer import BLANK, SPACES, Tokenizer
 
 LIKELY_KEYWORDS = 4  # how many of them aboots_bf draws candidates around
 _FEWEST_IN_A_HALF = 8

@@ -8,10 +8,10 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
-from tf_dialog.serving.defaults import MAX_ROWS
-from tf_dialog.serving.session import WARMUP_FILE, ExportSession
-from tf_dialog.serving.signatures import Signatures
-from tf_dialog.serving.versions import list_versions, version_number
+from tf_dialog.exporting.defaults import MAX_ROWS
+from tf_dialog.exporting.session import WARMUP_FILE, ExportSession
+from tf_dialog.exporting.signatures import Signatures
+from tf_dialog.exporting.versions import list_versions, version_number
 from tf_dialog.storage import flush, locked
 
 # The server merges rows from different callers, and refuses a request of more than `max_batch_size` rows.

@@ -3,8 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Replies
-from tf_dialog.data.tokenizer import EOS
+from tf_dialog.text.sequences import Replies
+from tf_dialog.text.tokenizer import EOS
 
 _RECALL = 1.5  # How much more recall counts than precision; at 1, consensus favours short replies.
 _HALF_WORN = 1 / 60_000  # A pair of tokens with this share of all pairs counts as half new.

@@ -1,0 +1,1 @@
+"""Signatures, the SavedModel, its warm-up and its versions."""

@@ -1,0 +1,1 @@
+"""From a context to ranked replies: candidates, guards and ranking."""

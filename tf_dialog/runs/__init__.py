@@ -1,0 +1,1 @@
+"""The run directory: what it stores, and how older formats open."""

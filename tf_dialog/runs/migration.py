@@ -1,0 +1,17 @@
+"""How a run of an earlier format opens: as the stored settings of the model that it was trained as."""
+
+from collections.abc import Mapping
+from typing import Any
+
+FORMAT = 3
+# The flags that each format added, with the values that runs before it were trained by.
+_ADDED_BY_FORMAT: dict[int, dict[str, Any]] = {
+    2: {"recall": 0, "matching": False, "weight_decay": 0.0},
+    3: {},
+}
+
+
+def migrate(flags: Mapping[str, Any], format: int) -> dict[str, Any]:
+    """The flags that a run of this `format` stored, and those that it implied."""
+    later = (added for number, added in _ADDED_BY_FORMAT.items() if number > format)
+    return {name: value for added in later for name, value in added.items()} | dict(flags)

@@ -1,0 +1,1 @@
+"""Text to tokens and back, the same in training and in the graph."""
