@@ -10,6 +10,7 @@ from tf_dialog.decoding.loop import Request, Stepper, decode, take
 from tf_dialog.decoding.search import Drafts
 from tf_dialog.decoding.sharing import sharing
 from tf_dialog.generators.encoders import Encoding
+from tf_dialog.generators.settings import GeneratorSettings
 from tf_dialog.layers.attention import Memory
 from tf_dialog.layers.gru import GRU
 from tf_dialog.layers.layouts import Layout
@@ -19,7 +20,6 @@ from tf_dialog.layers.norm import rms_norm
 from tf_dialog.layers.output import Candidates, Embedding, Output
 from tf_dialog.layers.part import Linear, Part
 from tf_dialog.layers.pointer import Copyable, Pointer, copied_losses
-from tf_dialog.models.settings import ModelSettings
 from tf_dialog.text.sequences import Replies
 from tf_dialog.text.tokenizer import BOS
 
@@ -41,7 +41,7 @@ class Pass(NamedTuple):
 
 
 class Decoder(Part):
-    def __init__(self, name: str, embedding: Embedding, settings: ModelSettings, counts: np.ndarray) -> None:
+    def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings, counts: np.ndarray) -> None:
         super().__init__(name, embedding.blueprint)
         self.embedding = embedding
         self.vocabulary = Output(f"{name}.output", self.blueprint, counts, embedding if settings.tied else None)
@@ -99,7 +99,7 @@ class GRUDecoder(Decoder):
     """
 
     def __init__(
-        self, name: str, embedding: Embedding, settings: ModelSettings, counts: np.ndarray, latent: int = 0
+        self, name: str, embedding: Embedding, settings: GeneratorSettings, counts: np.ndarray, latent: int = 0
     ) -> None:
         super().__init__(name, embedding, settings, counts)
         width, blueprint, self._residual = settings.width, self.blueprint, settings.residual

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from tf_dialog.generators.settings import GeneratorSettings
 from tf_dialog.layers.attention import attention_bias
 from tf_dialog.layers.gru import GRUStack, Repeats
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.output import Embedding
 from tf_dialog.layers.part import Part
-from tf_dialog.models.settings import ModelSettings
 from tf_dialog.text.sequences import History, Replies
 
 _AGES = 4  # Turns older than this look alike.
@@ -39,7 +39,7 @@ class Encoding(NamedTuple):
 
 
 class Encoder(Part):
-    def __init__(self, name: str, embedding: Embedding, settings: ModelSettings) -> None:
+    def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings) -> None:
         super().__init__(name, embedding.blueprint)
         self.embedding, self.settings = embedding, settings
 
@@ -58,7 +58,7 @@ class Encoder(Part):
 class TurnEncoder(Encoder):
     """Reads the last turn alone; its final state is the context."""
 
-    def __init__(self, name: str, embedding: Embedding, settings: ModelSettings) -> None:
+    def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings) -> None:
         super().__init__(name, embedding, settings)
         self.words = GRUStack(f"{name}.words", self.blueprint, settings.layers)
 
@@ -70,7 +70,7 @@ class TurnEncoder(Encoder):
 class DialogueEncoder(Encoder):
     """A bidirectional GRU over each turn, and a GRU over the turns (aBoots eq. 8, 9)."""
 
-    def __init__(self, name: str, embedding: Embedding, settings: ModelSettings) -> None:
+    def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings) -> None:
         super().__init__(name, embedding, settings)
         self.words = GRUStack(f"{name}.words", self.blueprint, settings.layers, both_ways=True)
         self.turns = GRUStack(f"{name}.turns", self.blueprint, settings.layers)

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from tf_dialog.generators.settings import GeneratorSettings
 from tf_dialog.settings import Settings, setting
 
 MODELS = ("aboots", "seq2bf", "aboots_bf", "hred", "vhred", "hredgan", "daim", "transformer", "seq2seq")
@@ -9,22 +10,10 @@ KEYWORD_MODELS = ("seq2bf", "aboots_bf")
 
 
 @dataclasses.dataclass(frozen=True)
-class ModelSettings(Settings):
+class ModelSettings(GeneratorSettings):
     """The model"""
 
     model: str = setting("aboots", "What to train.", choices=MODELS)
-    width: int = setting(256, "Size of the embeddings and of every state.", least=4, most=4096)
-    layers: int = setting(2, "Layers in each encoder, decoder and discriminator.", least=1, most=12)
-    attention: bool = setting(True, "Let the decoder attend to the turn that it answers.")
-    tied: bool = setting(True, "Use the embeddings as the output projection.")
-    residual: bool = setting(True, "Add up the decoder's layers and normalise the sum. Neither paper does; it helps.")
-    copy: bool = setting(True, "Let the decoder copy the words that it attends to. Neither paper does.")
-    initializer: str = setting(
-        "xavier", "How weights start: uniform is from -0.08 to 0.08.", choices=("xavier", "uniform")
-    )
-    max_turns: int = setting(8, "How many of the latest turns are read.", least=1, most=64)
-    max_turn_tokens: int = setting(48, "How many tokens of a turn are read or learned.", least=2, most=512)
-    dropout: float = setting(0.2, "Share of units dropped in training.", least=0, most=0.9)
     softmax_samples: int = setting(1024, "Tokens that stand in for the vocabulary in a training step.", least=8)
 
     discrimination: str = setting("word", "aBoots: what the discriminator scores.", choices=("word", "utterance"))
@@ -39,9 +28,6 @@ class ModelSettings(Settings):
     reward_baseline: bool = setting(True, "aBoots: reward drawn replies for beating the batch's mean Q, not for Q.")
     noise_level: str = setting("word", "hredGAN: how often noise is drawn.", choices=("word", "utterance"))
     matching: bool = setting(True, "aBoots: add a judge of relevance to the discriminator. The paper has none.")
-    recall: int = setting(
-        32, "How many tokens of earlier turns attention and copying see too. In the papers, 0.", least=0, most=512
-    )
 
 
 @dataclasses.dataclass(frozen=True)

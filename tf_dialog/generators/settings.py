@@ -1,0 +1,26 @@
+"""The shape of a generator."""
+
+import dataclasses
+
+from tf_dialog.settings import Settings, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class GeneratorSettings(Settings):
+    """The generator"""
+
+    width: int = setting(256, "Size of the embeddings and of every state.", least=4, most=4096)
+    layers: int = setting(2, "Layers in each encoder, decoder and discriminator.", least=1, most=12)
+    attention: bool = setting(True, "Let the decoder attend to the turn that it answers.")
+    tied: bool = setting(True, "Use the embeddings as the output projection.")
+    residual: bool = setting(True, "Add up the decoder's layers and normalise the sum. Neither paper does; it helps.")
+    copy: bool = setting(True, "Let the decoder copy the words that it attends to. Neither paper does.")
+    initializer: str = setting(
+        "xavier", "How weights start: uniform is from -0.08 to 0.08.", choices=("xavier", "uniform")
+    )
+    max_turns: int = setting(8, "How many of the latest turns are read.", least=1, most=64)
+    max_turn_tokens: int = setting(48, "How many tokens of a turn are read or learned.", least=2, most=512)
+    dropout: float = setting(0.2, "Share of units dropped in training.", least=0, most=0.9)
+    recall: int = setting(
+        32, "How many tokens of earlier turns attention and copying see too. In the papers, 0.", least=0, most=512
+    )
