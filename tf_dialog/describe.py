@@ -8,10 +8,12 @@ import json
 from typing import Any
 
 from tf_dialog import cli
+from tf_dialog.data.masking import masked
 from tf_dialog.data.profile import Profile
 from tf_dialog.data.reading import read_dialogues
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally, listed
+from tf_dialog.data.transcript import transcript
 from tf_dialog.settings import Settings, setting
 
 
@@ -21,14 +23,18 @@ class DescribeSettings(Settings):
 
     json: bool = setting(False, "Print one JSON object instead of text.")
     examples: int = setting(3, "How many dialogues to show.", least=0)
+    write: str = setting("", "A file in which to write the dialogues exactly as they would be learned, one a line.")
     entropy_plot: str = setting("", "A .png, .svg or .pdf file in which to plot the replies' entropy by position.")
 
 
 def main(flags: dict[str, Any]) -> None:
     settings, tally = DescribeSettings.from_dict(flags), Tally()
     profile = Profile(settings.examples, settings.entropy_plot)
-    for dialogue in read_dialogues(ReadSettings.from_dict(flags), tally):
-        profile.add(dialogue)
+    read = ReadSettings.from_dict(flags)
+    with transcript(settings.write, read.data) as write:
+        for dialogue in masked(read_dialogues(read, tally), read, tally):
+            profile.add(dialogue)
+            write(dialogue)
     report = tally.summary() | profile.summary()
     if settings.entropy_plot:
         profile.plot_entropy()
@@ -42,6 +48,7 @@ def _lines(report: dict[str, Any]) -> list[str]:
         "Not read": [f"{name} ({why})" for name, why in report["skipped"].items()],
         "Columns": report["columns"],
         "Found": ["{dialogues:,} dialogues, {turns:,} turns, {replies:,} replies to learn".format(**report)],
+        "Learned": [report["learned"]],
         "Dropped": [f"{count:,} {what}" for what, count in report["dropped"].items()] or ["nothing"],
         "Masked": [f"{report['masked_turns']:,} turns"],
         "Turns by speaker": [listed(report["speakers"])],

@@ -1,37 +1,83 @@
 """Messages, as a reader found them -> a dialogue."""
 
-from collections.abc import Iterable
+import functools
+import re
 
-from tf_dialog.data.dialogue import Dialogue
-from tf_dialog.data.masking import mask
-from tf_dialog.data.readers.message import Message, identity, visible
+from tf_dialog.data.dialogue import ASSISTANT, FACT, LINE_BREAK, USER, Dialogue
+from tf_dialog.data.readers.message import Conversation, identity, visible
+from tf_dialog.data.readers.roles import role_named
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
 
+_INVISIBLE = (
+    " \u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff\ufe0f"
+)
+_ODD_SPACE = re.compile(r"[^\S \t]|(?<=\S)\s*\t")  # A tab is kept only as indentation.
+_BLANK_LINES = re.compile(f"{LINE_BREAK}{{4,}}")
 
-def clean(messages: Iterable[Message], settings: ReadSettings, tally: Tally) -> Dialogue | None:
+
+def clean(conversation: Conversation, settings: ReadSettings, tally: Tally) -> Dialogue | None:
     """One line a turn, with one speaker's consecutive messages joined. None if there is no reply to learn."""
-    chosen = set(map(identity, settings.learn_speakers)) - {"all"}
+    parts: list[list[str]] = []
     speakers: list[str] = []
-    words: list[list[str]] = []
-    learned: list[bool] = []
-    for name, text, wanted in messages:
-        speaker = identity(name)
-        if not (said := visible(text).split()):
+    roles: list[str] = []
+    marks: list[bool | None] = []
+    facts: list[tuple[int, str]] = []
+    last = None
+    for name, text, mark, role, _ in conversation.messages:
+        if not (text := one_line(text)):
             tally.dropped["empty messages"] += 1
-        elif speakers and speaker == speakers[-1]:
-            words[-1] += said
-            learned[-1] |= wanted
+        elif role == FACT:
+            facts.append((len(parts), text))
+        elif (speaker := (identity(name), role, mark)) == last and not conversation.whole_turns:
+            parts[-1].append(text)
+            if facts and role == ASSISTANT:  # What the desk looked up in mid-turn is known before that turn.
+                facts = [(min(place, len(parts) - 1), fact) for place, fact in facts]
         else:
-            speakers.append(speaker)
-            words.append(said)
-            learned.append(wanted)
-    tally.speakers.update(speakers)
-    learned = [i > 0 and learned[i] and (not chosen or speaker in chosen) for i, speaker in enumerate(speakers)]
+            last = speaker
+            parts.append([text])
+            speakers.append(name.strip())
+            roles.append(role)
+            marks.append(mark)
+    names = list(map(identity, speakers))
+    tally.speakers.update(names)
+    learned = _learned(names, roles, marks, settings)
     if not any(learned):
-        tally.dropped["dialogues without a reply" + (" to learn" if len(words) > 1 else "")] += 1
+        tally.dropped["dialogues without a reply" + (" to learn" if len(parts) > 1 else "")] += 1
         return None
-    turns = [" ".join(said) for said in words]
-    masked = list(map(mask, turns)) if settings.mask else turns
-    tally.masked += sum(map(str.__ne__, turns, masked, strict=True))
-    return Dialogue(masked, learned)
+    sides = "".join(roles) if all(roles) else ""
+    if chosen := _chosen(settings.learn_speakers):
+        sides = sides or "".join(ASSISTANT if name in chosen else USER for name in names)
+    tally.count_learned(names, learned, sides if not settings.learn_speakers else "", bool(chosen))
+    customer = conversation.customer or (speakers[sides.index(USER)] if USER in sides else "")
+    if (role_named(customer) and customer.isalpha()) or customer in ("first", "second"):
+        customer = ""
+    turns = list(map(" ".join, parts))
+    return Dialogue(turns, learned, conversation.id, tuple(speakers), sides, tuple(facts), customer)
+
+
+def one_line(text: str) -> str:
+    """Without needless white space. A text of several lines keeps them, and their indentation."""
+    if text.isprintable():
+        return " ".join(text.split()) if "  " in text else text.strip()
+    lines = visible(text).strip().strip("\ufeff").strip().splitlines()
+    if len(lines) > 1:
+        text = _BLANK_LINES.sub(3 * LINE_BREAK, LINE_BREAK.join(_ODD_SPACE.sub(" ", line).rstrip() for line in lines))
+    else:
+        text = " ".join("".join(lines).split())
+    return text if text.strip(_INVISIBLE + LINE_BREAK) else ""
+
+
+def _learned(names: list[str], roles: list[str], marks: list[bool | None], settings: ReadSettings) -> list[bool]:
+    """The chosen speakers' turns, or else those that the data marks, the desk's, or everyone's."""
+    if not settings.learn_speakers:
+        wanted = [role != USER if mark is None else mark for role, mark in zip(roles, marks, strict=True)]
+    else:
+        chosen = _chosen(settings.learn_speakers)
+        wanted = [mark is not False and (not chosen or name in chosen) for name, mark in zip(names, marks, strict=True)]
+    return [False, *wanted[1:]]
+
+
+@functools.cache
+def _chosen(speakers: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(identity, speakers)) - {"all"}

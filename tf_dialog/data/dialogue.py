@@ -1,8 +1,17 @@
 """A conversation, as every reader yields it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+LINE_BREAK = "\u2028"  # stands for a line break inside a message, so that a turn is still one line
+USER, ASSISTANT, FACT = "u", "a", "f"
 
 
 class Dialogue(NamedTuple):
     turns: list[str]  # oldest first; each is one line of text, and not empty
     learned: list[bool]  # for each turn, whether a model learns to say it; never the first
+    id: str = ""  # as the data gives it; the dialogues cut from one conversation share it
+    speakers: Sequence[str] = ()  # a name a turn
+    roles: str = ""  # a letter a turn, USER or ASSISTANT; empty where the data does not show them
+    facts: Sequence[tuple[int, str]] = ()  # system and tool messages, each with the number of turns before it
+    customer: str = ""  # who is on the user's side, where the data says

@@ -1,7 +1,11 @@
 """Hides e-mail addresses, and numbers long enough to be a phone's or a card's."""
 
 import re
+from collections.abc import Iterable, Iterator
 
+from tf_dialog.data.dialogue import Dialogue
+from tf_dialog.data.settings import ReadSettings
+from tf_dialog.data.tally import Tally
 from tf_dialog.text.tokenizer import CJK, MASK
 
 _LETTER = rf"[^\W{CJK}]"  # Chinese has no space to end an address.
@@ -16,6 +20,18 @@ _HARMLESS = re.compile(
     r"|[12]?\d?\d(?:\.[12]?\d?\d){3}"  # an IP address
     r"|\d\.\d+"
 )
+
+
+def masked(dialogues: Iterable[Dialogue], settings: ReadSettings, tally: Tally | None = None) -> Iterator[Dialogue]:
+    for dialogue in dialogues:
+        if settings.mask:
+            turns = list(map(mask, dialogue.turns))
+            if tally:
+                tally.masked += sum(map(str.__ne__, dialogue.turns, turns, strict=True))
+            facts = tuple((place, mask(fact)) for place, fact in dialogue.facts)
+            speakers = tuple(map(mask, dialogue.speakers))
+            dialogue = dialogue._replace(turns=turns, facts=facts, speakers=speakers, customer=mask(dialogue.customer))
+        yield dialogue
 
 
 def mask(text: str) -> str:

@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from tf_dialog.cli import printable
 from tf_dialog.data import spool
 from tf_dialog.data.corpus import Corpus
 from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.data.leaks import leaked
+from tf_dialog.data.masking import masked
 from tf_dialog.data.reading import read_dialogues
 from tf_dialog.data.settings import ReadSettings, SplitSettings
 from tf_dialog.data.sources import find
@@ -45,10 +47,12 @@ class Prepared:
         return spool.read(self.directory / f"{split}.jsonl")
 
     def describe(self) -> str:
-        """Up to three lines: what there is, what was left out, and what leaks."""
+        """Up to four lines: what there is, who is learned, what was left out, and what leaks."""
         summary = self.summary
         counts = f"{listed(summary['dialogues'])} dialogues, {summary['replies']['train']:,} replies to learn"
         lines = [f"Data ({summary['format']}): {counts}, a vocabulary of {self.tokenizer.size:,}."]
+        if learned := summary.get("learned"):
+            lines.append(f"Learning {printable(learned)}.")
         if dropped := summary["dropped"]:
             lines.append(f"Dropped: {listed(dropped)}.")
         if overlap := {split: count for split, count in summary["overlap"].items() if count}:
@@ -84,7 +88,9 @@ def _write_text(draft: Path, read: ReadSettings, split: SplitSettings) -> dict[s
     flags = {"validation": split.validation_data, "test": split.test_data}
     given = {name: source or read.data for name, source in flags.items() if source or name in in_folder}
     for name, source in (given | {"train": read.data}).items():
-        spool.write(paths[name], read_dialogues(dataclasses.replace(read, data=source), tally, name))
+        spool.write(
+            paths[name], masked(read_dialogues(dataclasses.replace(read, data=source), tally, name), read, tally)
+        )
     unchecked = list(given)
     if "validation" not in given:
         splits = choose_splits(paths["train"], with_test="test" not in given)

@@ -32,7 +32,7 @@ class Profile:
         if len(self._examples) < self._wanted:
             self._examples.append(dialogue)
         self._dialogue_turns[len(dialogue.turns)] += 1
-        for turn, learned in zip(*dialogue, strict=True):
+        for turn, learned in zip(dialogue.turns, dialogue.learned, strict=True):
             words = _WORD.findall(turn)
             self._turn_words[len(words)] += 1
             if learned:
@@ -51,7 +51,7 @@ class Profile:
             "dialogue_turns": _spread(self._dialogue_turns),
             "turn_words": _spread(self._turn_words),
             "commonest_replies": dict(self._replies.most_common(5)),
-            "examples": [dialogue._asdict() for dialogue in self._examples],
+            "examples": [{"turns": dialogue.turns, "learned": dialogue.learned} for dialogue in self._examples],
         } | ({"entropy": self.entropy()} if self._plot else {})
 
     def entropy(self) -> list[float]:

@@ -19,8 +19,8 @@ __all__ = ["fingerprint", "read_dialogues"]
 def read_dialogues(settings: ReadSettings, tally: Tally | None = None, split: str = "train") -> Iterator[Dialogue]:
     """Streams the dialogues that hold a reply to learn. Of a folder that is already split, only `split` is read."""
     tally, empty = tally or Tally(), True
-    for messages in _conversations(settings, tally, split):
-        if dialogue := clean(messages, settings, tally):
+    for conversation in _conversations(settings, tally, split):
+        if dialogue := clean(conversation, settings, tally):
             empty = False
             yield dialogue
     if empty:

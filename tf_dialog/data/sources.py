@@ -65,6 +65,16 @@ def fingerprint(source: str) -> str:
     return digest.hexdigest()
 
 
+def includes(source: str, path: Path) -> bool:
+    """Whether a file at `path` is, or once written would be, among those that `source` names."""
+    name, target = os.path.expanduser(source), path.resolve()  # noqa: PTH111
+    if path.exists() and any(map(path.samefile, _paths(source))):
+        return True
+    return source != BUILT_IN and any(
+        place.full_match(str(Path(name).resolve())) for place in (target, *target.parents)
+    )
+
+
 def _paths(source: str) -> list[Path]:
     if source == BUILT_IN:
         return [Path(str(importlib.resources.files("chitchat_dataset") / "dataset.json"))]

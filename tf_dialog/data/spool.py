@@ -17,7 +17,8 @@ def write(path: Path, dialogues: Iterable[Dialogue]) -> None:
 def read(path: Path, chosen: Iterable[bool] | None = None) -> Iterator[Dialogue]:
     with path.open(encoding="utf-8") as lines:
         for line in lines if chosen is None else itertools.compress(lines, chosen):
-            yield Dialogue(*json.loads(line))
+            dialogue = Dialogue(*json.loads(line))  # Older runs stored only the turns and what is learned.
+            yield dialogue._replace(speakers=tuple(dialogue.speakers), facts=tuple(map(tuple, dialogue.facts)))  # type: ignore[arg-type]
 
 
 def copy(source: Path, target: Path, chosen: Iterable[bool]) -> None:

@@ -20,7 +20,7 @@ def choose_examples(dialogues: Sequence[Dialogue], most: int = 0, seed: int = 0)
     """Every learned reply, in order; or the `most` replies of dialogues drawn at random."""
     examples = [
         Example(turns[max(0, i - _MOST_TURNS) : i], turns[i], number)
-        for number, (turns, learned) in enumerate(dialogues)
+        for number, (turns, learned, *_) in enumerate(dialogues)
         for i in range(1, len(turns))
         if learned[i]
     ]

@@ -100,7 +100,7 @@ def tabulate(counts: Counts, settings: KeywordSettings, usable: Callable[[str], 
 
 
 def _pairs(dialogues: Iterable[Dialogue], find_terms: Callable[[str], list[str]]) -> Iterator[Pair]:
-    for turns, learned in dialogues:
+    for turns, learned, *_ in dialogues:
         for query, reply, is_learned in zip(turns, turns[1:], learned[1:], strict=False):
             if is_learned:
                 terms = {_fold(term): term for term in find_terms(reply[:_MOST_CHARACTERS])}

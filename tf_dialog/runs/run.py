@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tf_dialog.data.masking import masked
 from tf_dialog.data.preparation import Prepared, prepare
 from tf_dialog.data.reading import fingerprint, read_dialogues
 from tf_dialog.data.settings import ReadSettings, SplitSettings
@@ -130,7 +131,7 @@ class Run:
 
             dialogues = self.data.dialogues("train")
             if keywords.keyword_data:
-                dialogues = read_dialogues(dataclasses.replace(read, data=keywords.keyword_data))
+                dialogues = masked(read_dialogues(dataclasses.replace(read, data=keywords.keyword_data)), read)
             table = count_keywords(dialogues, keywords, self.data.tokenizer.can_spell)
             with replacing(self._keywords_file) as draft:
                 table.save(draft)

@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 from tf_dialog.data.files import File
 from tf_dialog.data.readers.columns import Columns, candidates, match, plain, unclear
 from tf_dialog.data.readers.json_values import MAX_NESTING, TOO_DEEP, json_values
-from tf_dialog.data.readers.message import Conversations, Message, alternating, identity, spoken
+from tf_dialog.data.readers.message import Conversation, Conversations, Message, alternating
+from tf_dialog.data.readers.roles import with_roles
 from tf_dialog.data.readers.rows import Row, read_rows
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
 from tf_dialog.errors import UserError
 
 _LISTS = ("messages", "conversations", "conversation", "turns", "dialogue", "dialog", "utterances", "contents", "chat")
-_ASSISTANTS = {"assistant", "gpt", "chatgpt", "model", "bot", "ai", "bing", "bard"}
-_USERS = {"user", "human"}
 _PART_KEYS = ("text", "parts", "content", "value", "role", "name")  # in an object that stands for a text or a speaker
 
 
@@ -110,24 +109,15 @@ def _holds(item: dict[str, Any], keys: _Shape) -> bool:
     return any(isinstance(item[key], list) for key in keys.lists)
 
 
-def _conversation(items: list[Any], shape: _Shapes, settings: ReadSettings, tally: Tally) -> list[Message]:
-    messages, has_roles = alternating("" if isinstance(item, dict) else _text(item) for item in items), False
+def _conversation(items: list[Any], shape: _Shapes, settings: ReadSettings, tally: Tally) -> Conversation:
+    messages = alternating("" if isinstance(item, dict) else _text(item) for item in items).messages
     for i, item in enumerate(items):
         if isinstance(item, dict):
             keys = shape(tuple(item))
-            has_roles |= keys.has_role
             speaker = _text(item[keys.speaker]) if keys.speaker else messages[i].speaker
-            messages[i] = Message(
-                speaker, _text(item[keys.text] if keys.text else None), item.get("weight") not in ("0", "0.0")
-            )
-    if not has_roles:
-        return messages
-    messages = spoken(messages, tally)
-    if settings.learn_speakers:
-        return messages
-    roles = [identity(message.speaker) for message in messages]
-    wanted = _ASSISTANTS.intersection(roles) or set(roles) - _USERS
-    return [Message(role, m.text, m.learned and role in wanted) for role, m in zip(roles, messages, strict=True)]
+            mark = item["weight"] not in ("0", "0.0") if "weight" in item else None
+            messages[i] = Message(speaker, _text(item[keys.text] if keys.text else None), mark)
+    return Conversation(with_roles(messages), whole_turns=all(message.learned is not None for message in messages))
 
 
 def _cells(record: dict[str, Any], columns: Columns) -> dict[str, str]:

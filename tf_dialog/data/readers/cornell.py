@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tf_dialog.data.files import File
-from tf_dialog.data.readers.message import Conversations, Message
+from tf_dialog.data.readers.message import Conversation, Conversations, Message
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
 
@@ -20,7 +20,7 @@ def read_cornell(file: File, settings: ReadSettings, tally: Tally) -> Conversati
         keys = re.findall(r"L\d+", order)
         unused.difference_update(keys)
         if all(key in lines for key in keys):
-            yield [lines[key] for key in keys]
+            yield Conversation([lines[key] for key in keys])
         else:
             tally.dropped["dialogues with a missing line"] += 1
     tally.dropped.update("lines in no dialogue" for _ in unused)

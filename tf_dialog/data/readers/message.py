@@ -7,19 +7,25 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tf_dialog.data.tally import Tally
-
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m|[\0\x1a]")  # colours, padding, and the end of a file in DOS
-_MACHINERY = {"system", "developer", "tool", "function", "function_call", "tool_call", "observation", "ipython"}
 
 
 class Message(NamedTuple):
     speaker: str
     text: str
-    learned: bool = True
+    learned: bool | None = None  # None unless the data marks it
+    role: str = ""  # USER, ASSISTANT or FACT, where the data shows it
+    time: float | None = None  # in seconds
 
 
-Conversations = Iterator[list[Message]]
+class Conversation(NamedTuple):
+    messages: list[Message]
+    id: str = ""
+    customer: str = ""
+    whole_turns: bool = False  # whether no two messages are to be joined
+
+
+Conversations = Iterator[Conversation]
 
 
 @functools.lru_cache(4096)
@@ -32,9 +38,9 @@ def visible(text: str) -> str:
     return text if text.isprintable() else _TERMINAL_CODES.sub("", text)
 
 
-def alternating(texts: Iterable[str]) -> list[Message]:
+def alternating(texts: Iterable[str]) -> Conversation:
     """Turns whose speakers have no names."""
-    return list(map(Message, itertools.cycle(("first", "second")), texts))
+    return Conversation(list(map(Message, itertools.cycle(("first", "second")), texts)))
 
 
 def marked_turns(text: str) -> list[str]:
@@ -43,14 +49,6 @@ def marked_turns(text: str) -> list[str]:
     return [turn for turn in turns if visible(turn).strip()]
 
 
-def exchange(query: str, reply: str) -> list[Message]:
+def exchange(query: str, reply: str) -> Conversation:
     """A reply after its query, which may be several marked turns."""
     return alternating([*(marked_turns(query) or [""]), " ".join(marked_turns(reply))])
-
-
-def spoken(messages: list[Message], tally: Tally) -> list[Message]:
-    """Messages with roles, less the system prompts and the traffic with tools."""
-    kept = [message for message in messages if identity(message.speaker) not in _MACHINERY]
-    if len(kept) < len(messages):
-        tally.dropped["system and tool messages"] += len(messages) - len(kept)
-    return kept

@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tf_dialog.data.files import File
-from tf_dialog.data.readers.columns import Columns, plain
-from tf_dialog.data.readers.message import Conversations, Message, exchange, identity, spoken
+from tf_dialog.data.readers.columns import Columns
+from tf_dialog.data.readers.message import Conversation, Conversations, Message, exchange, identity
 from tf_dialog.data.readers.ordering import chronological
+from tf_dialog.data.readers.roles import with_roles
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
 
@@ -30,9 +31,7 @@ def read_rows(rows: Iterable[Row], columns: Columns, file: File, settings: ReadS
         return _pairs(rows, file, tally)
     if columns.kind == "tree":
         return _branches(rows, tally)
-    conversations = _gathered(rows, file, settings, tally)
-    has_roles = plain(columns.header[columns.places["speaker"]]) == "role"
-    return (spoken(messages, tally) for messages in conversations) if has_roles else conversations
+    return _gathered(rows, file, settings, tally)
 
 
 def _pairs(rows: Iterable[Row], file: File, tally: Tally) -> Conversations:
@@ -71,9 +70,12 @@ def _gathered(rows: Iterable[Row], file: File, settings: ReadSettings, tally: Ta
             database.execute("CREATE TABLE messages (conversation, position, speaker, text)")
             database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", map(entry, filter(has_text, rows)))
             ordered = database.execute("SELECT * FROM messages ORDER BY conversation, rowid")
-            for _, group in itertools.groupby(ordered, lambda stored: stored[0]):
+            for (_, name), (_, group) in zip(
+                numbers, itertools.groupby(ordered, lambda stored: stored[0]), strict=True
+            ):
                 _, positions, speakers, texts = zip(*group, strict=True)
-                yield [Message(speakers[i], texts[i]) for i in chronological(positions, file, settings.time_format)]
+                order = chronological(positions, file, settings.time_format)
+                yield Conversation(with_roles([Message(speakers[i], texts[i]) for i in order]), name)
         except sqlite3.OperationalError as error:
             raise file.error(f"cannot sort its rows: {error}. Set TMPDIR to a folder with room.") from None
 
@@ -95,9 +97,9 @@ def _branches(rows: Iterable[Row], tally: Tally) -> Conversations:
     for key in [key for key in messages if key not in answered]:
         branch, repeated = [], 0
         while key in messages and repeated < _BRANCH_CONTEXT:
-            branch.append(messages[key]._replace(learned=key in unseen))
+            branch.append(messages[key]._replace(learned=None if key in unseen else False))
             repeated += key not in unseen
             unseen.discard(key)
             key = parents[key]
-        yield branch[::-1]
+        yield Conversation(branch[::-1])
     tally.dropped.update("messages that answer each other in a circle" for _ in unseen)

@@ -4,7 +4,8 @@ import itertools
 import re
 
 from tf_dialog.data.files import File
-from tf_dialog.data.readers.message import Conversations, Message, alternating, exchange, marked_turns
+from tf_dialog.data.readers.message import Conversation, Conversations, Message, alternating, exchange, marked_turns
+from tf_dialog.data.readers.roles import with_roles
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
 
@@ -22,7 +23,7 @@ def read_blocks(file: File, settings: ReadSettings, tally: Tally) -> Conversatio
         if not blank:
             lines = list(block)
             named = [Message(match[1], match[2]) for match in map(_NAMED_LINE.match, lines) if match]
-            yield named if len(named) == len(lines) else alternating(lines)
+            yield Conversation(with_roles(named)) if len(named) == len(lines) else alternating(lines)
 
 
 def read_parallel(file: File, settings: ReadSettings, tally: Tally) -> Conversations:
@@ -45,7 +46,8 @@ def read_parlai(file: File, settings: ReadSettings, tally: Tally) -> Conversatio
             reply, *others = fields.get("labels", fields.get("eval_labels", "")).split("|")
             tally.dropped.update("further labels" for _ in others)
             texts += [
-                re.sub(r"\\[nrt]", " ", text).replace("__PIPE__", "|") for text in (fields.get("text", ""), reply)
+                re.sub(r"\\[rt]", " ", text).replace("\\n", "\n").replace("__PIPE__", "|")
+                for text in (fields.get("text", ""), reply)
             ]
         elif line.strip():
             raise file.error(f"line {number} has no 'text:' field, as ParlAI lines do.")
