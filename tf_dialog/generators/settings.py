@@ -5,7 +5,7 @@ import dataclasses
 from tf_dialog.settings import Settings, setting
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class GeneratorSettings(Settings):
     """The generator"""
 
