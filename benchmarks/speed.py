@@ -82,7 +82,7 @@ def reply_figures(run: Run, **decoding: Any) -> dict[str, Any]:
     weights["forward.output/token_bias"][EOS] = -100
     served.load(weights)
     with tempfile.TemporaryDirectory() as folder, load(write_version(served.signatures(), Path(folder))) as model:
-        preview: Any = served.model.generator.forward.vocabulary.preview
+        preview: Any = served.model.generator.outputs[0].preview
         return {"preview": (preview.rank, preview.size), **reply_ms(run, model.reply)}
 
 

@@ -123,9 +123,9 @@ def test_the_graph_holds_only_what_the_stock_server_can_run(trained):
     assert not any(value.type == tf.bfloat16.as_datatype_enum for node in nodes for value in node.attr.values())
     assert {node.device for node in [*nodes, *graph.node]} == {"/device:CPU:0"}  # The loops' executor needs a CPU.
     stored = sum(np.prod(shape) for _, shape in tf.train.list_variables(str(trained.version / "variables/variables")))
-    assert (
-        1 < stored / json.loads(trained.run.report_file.read_text())["parameters"] < 2
-    )  # Adam's state would triple it.
+    model = Served(trained.run, DecodingSettings()).model
+    needed = [*model.served_weights, *(x for output in model.generator.outputs for x in (output.kernel, output.bias))]
+    assert stored == sum(np.prod(x.shape) for x in needed) + 1  # A preview copies each output; 1 is the graph's text.
 
 
 @each(MODELS)

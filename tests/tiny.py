@@ -11,7 +11,7 @@ import numpy as np
 from tf_dialog.data.batches import Batcher
 from tf_dialog.data.corpus import Corpus
 from tf_dialog.data.dialogue import Dialogue
-from tf_dialog.models.descent import Descent
+from tf_dialog.models.optimizer import FusedOptimizer
 from tf_dialog.models.registry import build_model
 from tf_dialog.models.settings import DeviceSettings, ModelSettings, OptimizerSettings
 from tf_dialog.text.tokenizer import Tokenizer, TokenizerSettings
@@ -78,5 +78,5 @@ def model(name, layout="packed", precision="float32", optimizer="sgd", **setting
     noise = np.random.default_rng(0)
     for weight in built.trainable_weights:
         weight.assign(weight.numpy() + noise.normal(0, 0.3, weight.shape))
-    built.compile(*(Descent(OptimizerSettings(optimizer, learning_rate=0.1)) for _ in range(2)))
+    built.compile(FusedOptimizer(OptimizerSettings(optimizer, learning_rate=0.1)))
     return built

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tf_dialog.layers.base import LayerConfig
 from tf_dialog.layers.gru import GRU, GRUStack, Repeats
 from tf_dialog.layers.layouts import Packed, Padded
-from tf_dialog.layers.part import Blueprint
 
 LENGTHS = np.array([3, 6, 1, 0, 6, 2], np.int32)
 MASK = np.arange(6) < LENGTHS[:, None]
@@ -26,7 +26,7 @@ def outputs_and_gradients(run, weights):
     [(Packed, tf.float32, 1e-5), (Padded, tf.float32, 1e-5), (Packed, tf.bfloat16, 0.1)],
 )
 def test_states_and_the_hand_written_gradient_equal_keras(kind, precision, tolerance):
-    ours, layout = GRU("gru", Blueprint(4, kind, precision), 5), kind(tf.constant(LENGTHS), 6)
+    ours, layout = GRU("gru", LayerConfig(4, kind, precision), 5), kind(tf.constant(LENGTHS), 6)
     ours.projection.bias.assign(RANDOM.normal(size=12))
     theirs = keras.layers.GRU(4, return_sequences=True)
     theirs.build((None, None, 5))
@@ -43,7 +43,7 @@ def test_states_and_the_hand_written_gradient_equal_keras(kind, precision, toler
 
 @pytest.mark.parametrize("kind", [Packed, Padded])
 def test_no_initial_state_is_one_of_zeros(kind):
-    gru, layout = GRU("gru", Blueprint(4, kind), 5), kind(tf.constant(LENGTHS), 6)
+    gru, layout = GRU("gru", LayerConfig(4, kind), 5), kind(tf.constant(LENGTHS), 6)
 
     def starting_from(initial):
         states, x, _, *weights = outputs_and_gradients(
@@ -56,7 +56,7 @@ def test_no_initial_state_is_one_of_zeros(kind):
 
 
 def test_repeated_inputs_are_read_as_if_they_were_spelled_out():
-    layout, stack = Packed(tf.constant([3, 2]), 3), GRUStack("stack", Blueprint(4), 2, both_ways=True)
+    layout, stack = Packed(tf.constant([3, 2]), 3), GRUStack("stack", LayerConfig(4), 2, both_ways=True)
     rows, places = np.float32(RANDOM.normal(size=(3, 4))), tf.constant([0, 1, 1, 2, 0])
     expected = stack.scan(tf.gather(rows, places), layout)
     np.testing.assert_allclose(stack.scan(Repeats(rows, places), layout), expected, atol=1e-6)
@@ -79,6 +79,6 @@ def test_the_packed_layout_has_no_slots_for_padding():
 def test_only_a_stack_that_reads_both_ways_sees_later_tokens():
     layout, x = Packed(tf.constant([3]), 3), tf.ones([3, 4])
     for both_ways in False, True:
-        stack = GRUStack("stack", Blueprint(4), 2, both_ways=both_ways)
+        stack = GRUStack("stack", LayerConfig(4), 2, both_ways=both_ways)
         first, changed = (stack.scan(x * [[1], [1], [last]], layout)[0].numpy() for last in (1.0, -1.0))
         assert (abs(first - changed).max() > 1e-4) == both_ways

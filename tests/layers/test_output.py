@@ -2,9 +2,11 @@ import numpy as np
 import scipy.stats
 import tensorflow as tf
 
+from tf_dialog.layers.base import LayerConfig
+from tf_dialog.layers.embedding import Embedding
 from tf_dialog.layers.noise import Noise
-from tf_dialog.layers.output import Candidates, Embedding, Output
-from tf_dialog.layers.part import Blueprint
+from tf_dialog.layers.output import Output
+from tf_dialog.layers.softmax_samples import SoftmaxSamples
 
 COUNTS = 10000 // np.arange(1, 501)
 
@@ -14,13 +16,13 @@ def seeded(*seeds):
 
 
 def test_the_sampled_softmax_counts_the_label_once_and_weights_the_rest_by_their_chances():
-    embedding = Embedding("embedding", Blueprint(6), 500)
-    output, candidates = Output("output", Blueprint(6), COUNTS, embedding), Candidates.draw(COUNTS, 50, seeded(1))
-    tokens, chances = (x.numpy() for x in candidates)
+    embedding = Embedding("embedding", LayerConfig(6), 500)
+    output, samples = Output("output", LayerConfig(6), COUNTS, embedding), SoftmaxSamples.draw(COUNTS, 50, seeded(1))
+    tokens, chances = (x.numpy() for x in samples)
     labels = np.array([0, tokens[-1], np.setdiff1d(np.arange(500), tokens)[0]], np.int32)  # sure, lucky, not drawn
     states = np.random.default_rng(0).normal(0, 5, (3, 6)).astype(np.float32)
     with tf.GradientTape() as tape:
-        losses = output.losses(tf.constant(states), tf.constant(labels), candidates)
+        losses = output.losses(tf.constant(states), tf.constant(labels), samples)
 
     odds = np.exp(states @ embedding.table.numpy().T + output.bias.numpy())
     expected = [
@@ -30,11 +32,11 @@ def test_the_sampled_softmax_counts_the_label_once_and_weights_the_rest_by_their
     assert len(tape.gradient(losses, embedding.table).indices) == 3 + 50  # The table's gradient stays sparse.
 
 
-def test_candidates_estimate_a_sum_over_the_vocabulary_without_bias():
-    draws = [Candidates.draw(COUNTS, 50, seeded(seed)) for seed in range(200)]
+def test_samples_estimate_a_sum_over_the_vocabulary_without_bias():
+    draws = [SoftmaxSamples.draw(COUNTS, 50, seeded(seed)) for seed in range(200)]
     assert all(0 in tokens and len(set(tokens.numpy())) == 50 for tokens, _ in draws)
     np.testing.assert_allclose(np.mean([np.sum(1 / chances) for _, chances in draws]), 500, rtol=0.03)
-    assert Candidates.draw(COUNTS, 500, seeded(0)) is None
+    assert SoftmaxSamples.draw(COUNTS, 500, seeded(0)) is None
 
 
 def test_noise_is_uniform_and_belongs_to_its_row():

@@ -10,6 +10,7 @@ from reference import Reference, cosine, cross_entropy, l2_pool, rms_norm, rows
 from scipy.special import expit, log_softmax, softmax
 
 from tf_dialog.decoding.sampler import Sampler
+from tf_dialog.scorers.scorer import Pairs
 from tf_dialog.text.sequences import History, Replies
 from tf_dialog.text.tokenizer import BOS, EOS, UNK
 
@@ -20,17 +21,21 @@ TOKENS = sum(map(len, REPLIES))
 plain_model = functools.partial(tiny.model, copy=False, recall=0, reward_baseline=False, matching=False)
 
 
-def observe(model, chance=lambda lesson, encodings: ()):
+def observe(model, chance=lambda step, cache: ()):
     """The model's losses, its latent noise (None if it has none), and whatever `chance` draws."""
 
     @tf.function(input_signature=[BATCHER.spec], autograph=False)
     def both(batch):
-        lesson = model.lesson(batch)
-        encodings = model.encode(batch.history, lesson.noise)
-        return model.losses(lesson), encodings[0].latent, chance(lesson, encodings)
+        step = model.training_step(batch)
+        cache = step.read(model.generator)
+        return model.objective.losses(step), cache[0].latent, chance(step, cache)
 
     logs, latent, drawn = tf.nest.map_structure(np.array, both(BATCH))
-    return logs, latent if model.latent_size else [None] * len(REPLIES), drawn
+    return logs, latent if model.generator.latent else [None] * len(REPLIES), drawn
+
+
+def draw(model, step, cache):
+    return step.roll_out(model.generator, cache, model.objective.sampler)
 
 
 def close(value):
@@ -54,7 +59,7 @@ def test_aboots(level, sampling, bootstrapping):
     alpha, beta = 0.7, 0.9
     variant = {"discrimination": level, "sampling": sampling, "discriminator_bootstrapping": bootstrapping}
     model = plain_model("aboots", alpha=alpha, beta=beta, sampling_top_k=3, **variant)
-    logs, latents, drawn = observe(model, lambda lesson, encodings: model.roll_out(encodings, lesson, model.sampler))
+    logs, latents, drawn = observe(model, lambda step, cache: draw(model, step, cache))
     net, generator, discriminator, scores, ranks = Reference(model), 0, 0, [], []
 
     columns = net.encode_dialogues(BATCH.history), REPLIES, DISTRACTORS, rows(drawn), latents
@@ -80,7 +85,7 @@ def test_aboots(level, sampling, bootstrapping):
 
 def test_a_reward_baseline_centres_q():
     model = plain_model("aboots", beta=0.0, reward_baseline=True)
-    logs, _, drawn = observe(model, lambda lesson, encodings: model.roll_out(encodings, lesson, model.sampler))
+    logs, _, drawn = observe(model, lambda step, cache: draw(model, step, cache))
     net = Reference(model)
     pairs = list(zip(net.encode_dialogues(BATCH.history), rows(drawn), strict=True))
     q = np.concatenate([expit(net.discriminate(encoding[0], sample)[0]) for encoding, sample in pairs])
@@ -91,14 +96,18 @@ def test_a_reward_baseline_centres_q():
 def test_the_matcher_tells_true_replies_from_the_pool_and_scales_the_reward():
     model = plain_model("aboots", beta=0.0, matching=True, recall=5)
 
-    def chance(lesson, encodings):
-        drawn, judged = model.roll_out(encodings, lesson, model.sampler), lesson.batch.replies
-        return drawn, model.likelihood_losses(lesson)["discriminator_loss"], model.judge(encodings[0], judged)
+    def chance(step, cache):
+        drawn, judged = draw(model, step, cache), step.batch.replies
+        return (
+            drawn,
+            model.objective.warm_up_losses(step)["matcher_loss"],
+            model.scorer.score_each(Pairs(cache[0], judged)),
+        )
 
     (logs, _, (drawn, matching_loss, scores)), net = observe(model, chance), Reference(model)
-    encodings, pool, rewarded, contrasted = net.encode_dialogues(BATCH.history), rows(BATCH.pool), 0, 0
-    own = np.array(list(map(net.match, encodings, REPLIES, strict=True)))
-    for encoding, sample in zip(encodings, rows(drawn), strict=True):
+    cache, pool, rewarded, contrasted = net.encode_dialogues(BATCH.history), rows(BATCH.pool), 0, 0
+    own = np.array(list(map(net.match, cache, REPLIES, strict=True)))
+    for encoding, sample in zip(cache, rows(drawn), strict=True):
         q = expit(net.discriminate(encoding[0], sample)[0]) * expit(net.match(encoding, sample))
         rewarded += q @ net.nll(encoding, sample)
         contrasted += cross_entropy(np.array([net.match(encoding, y) for y in pool]) - np.log(len(pool)), 0)
@@ -116,7 +125,7 @@ def test_seq2bf_and_seq2seq(name):
     model = plain_model(name, attention=False)
     net, both = Reference(model), name == "seq2bf"
     logs, _, splits = observe(
-        model, lambda lesson, _: model.generator.draw_splits(lesson.batch.replies, lesson.noise) if both else ()
+        model, lambda step, _: model.generator.draw_splits(step.batch.replies, step.noise) if both else ()
     )
     expected = 0
     for row, (query, reply) in enumerate(zip(QUERIES, REPLIES, strict=True)):
@@ -132,9 +141,9 @@ def test_seq2bf_and_seq2seq(name):
 def test_aboots_bf_bootstraps_both_decoders():
     model = plain_model("aboots_bf")
 
-    def chance(lesson, encodings):
-        drawn = model.roll_out(encodings, lesson, model.sampler)
-        return drawn, *(model.generator.draw_splits(replies, lesson.noise) for replies in (lesson.batch.replies, drawn))
+    def chance(step, cache):
+        drawn = draw(model, step, cache)
+        return drawn, *(model.generator.draw_splits(replies, step.noise) for replies in (step.batch.replies, drawn))
 
     logs, _, (drawn, *splits) = observe(model, chance)
     net, expected = Reference(model), 0
@@ -175,8 +184,8 @@ def test_vhred():
 
 @pytest.mark.parametrize(("level", "trust", "train"), [("word", 0.75, 0.99), ("utterance", 0.1, 0.2)])
 def test_hredgan(level, trust, train, monkeypatch):
-    monkeypatch.setattr("tf_dialog.models.hredgan.TRUST_DISCRIMINATOR_ABOVE", trust)
-    monkeypatch.setattr("tf_dialog.models.hredgan.TRAIN_DISCRIMINATOR_BELOW", train)
+    monkeypatch.setattr("tf_dialog.objectives.hredgan.TRUST_DISCRIMINATOR_ABOVE", trust)
+    monkeypatch.setattr("tf_dialog.objectives.hredgan.TRAIN_DISCRIMINATOR_BELOW", train)
     model = plain_model("hredgan", noise_level=level)
     (logs, latents, _), net, nll, true, fake = observe(model), Reference(model), 0, [], []
     for encoding, reply, latent in zip(net.encode_dialogues(BATCH.history), REPLIES, latents, strict=True):
@@ -195,12 +204,10 @@ def test_hredgan(level, trust, train, monkeypatch):
 def test_daim():
     model = plain_model("daim")
 
-    def chance(lesson, encodings):
-        mirrored = model.vary(model.reverse.encode(History(*lesson.batch.replies, ()), lesson.noise), lesson.noise)
-        return [
-            model.roll_out(e, lesson, Sampler(1), by)
-            for e, by in ((encodings, model.generator), (mirrored, model.reverse))
-        ]
+    def chance(step, cache):
+        reverse = model.objective.reverse
+        mirrored = step.read(reverse, History(*step.batch.replies, ()))
+        return [step.roll_out(by, e, Sampler(1)) for e, by in ((cache, model.generator), (mirrored, reverse))]
 
     (logs, latents, fakes), net = observe(model, chance), Reference(model)
     ahead, back = ("encoder", "forward"), ("reverse_encoder", "reverse")
@@ -264,6 +271,6 @@ def test_the_split_word_is_any_whole_word_drawn_afresh():
     model, tokenizer = plain_model("seq2bf"), tiny.tokenizer()
     ids = [*tokenizer.encode(["You need qxz, Ada"])[0], EOS]
     replies = Replies(tf.tile([ids], [200, 1]), tf.fill([200], len(ids)))
-    splits = model.generator.draw_splits(replies, model.lesson(BATCH._replace(seeds=np.arange(200))).noise)
+    splits = model.generator.draw_splits(replies, model.training_step(BATCH._replace(seeds=np.arange(200))).noise)
     halves = {tokenizer.decode(ids[:split]) for split in splits.numpy()}
     assert halves == {"You", "You need", "You need qxz", "You need qxz,", "You need qxz, Ada"}

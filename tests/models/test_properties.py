@@ -1,7 +1,9 @@
 """What holds for every model."""
 
 import dataclasses
+import re
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -12,6 +14,8 @@ from tf_dialog.decoding.loop import Request, take
 from tf_dialog.decoding.sampler import Sampler
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.settings import MODELS
+from tf_dialog.models.weights import named_variables
+from tf_dialog.scorers.scorer import Pairs
 from tf_dialog.text.sequences import Replies
 
 BATCHER = tiny.batcher()
@@ -32,10 +36,9 @@ def test_stepwise_decoding_equals_teacher_forcing(name):
 
     def both(batch):
         noise = Noise(batch.seeds)
-        encodings = model.encode(batch.history, noise)
-        drafts = model.generator.write(encodings, Request(Sampler(5), noise, 12, tf.fill(tf.shape(batch.seeds), 12)))
-        run = model.generator.forward.force(encodings[0], Replies(*drafts[:2]), noise)
-        return drafts.log_probs, -run.layout.sum(run.losses())
+        cache = model.training_step(batch).read(model.generator)
+        drafts = model.generator.write(cache, Request(Sampler(5), noise, 12, tf.fill(tf.shape(batch.seeds), 12)))
+        return drafts.log_probs, model.generator.forward.force(cache[0], Replies(*drafts[:2]), noise).log_probs()
 
     np.testing.assert_allclose(*traced(both)(BATCH), rtol=1e-4)
 
@@ -53,9 +56,9 @@ def test_drafts_that_share_a_context_are_written_as_they_would_be_apart(name, se
         if name == "seq2bf":  # two keywords for each context
             keywords = take(batch.replies.tokens[:, :2], tf.range(tf.size(rows)) // 2 % 3)
             request = dataclasses.replace(request, prefix=Replies(keywords, rows % 3))
-        encodings = model.generator.encode(batch.history, Noise(batch.seeds))
-        ways = take(encodings, rows), tuple(encoding.fan_out(rows) for encoding in encodings)
-        written = [model.generator.write(model.vary(way, request.noise), request) for way in ways]
+        cache = model.generator.prefill(batch.history, Noise(batch.seeds))
+        ways = take(cache, rows), model.generator.fan_out(cache, rows)
+        written = [model.generator.write(model.generator.vary(way, request.noise), request) for way in ways]
         return *written, ways[1][0].memory
 
     apart, together, memory = traced(both)(BATCH)
@@ -70,10 +73,12 @@ def test_a_context_judges_several_replies_as_it_would_each(name):
     model, rows = tiny.model(name), np.int32([1, 1, 3, 3])
 
     def both(batch):
-        (encoding,), replies = model.encode(batch.history, Noise(batch.seeds)), take(batch.replies, np.arange(4))
-        return [model.judge(take(encoding, own), replies) for own in (rows, rows[::2])]
+        (encoding,), replies = model.training_step(batch).read(model.generator), take(batch.replies, np.arange(4))
+        return [model.scorer.score(Pairs(take(encoding, own), replies)) for own in (rows, rows[::2])]
 
-    np.testing.assert_allclose(*traced(both)(BATCH), rtol=1e-5)
+    apart, together = traced(both)(BATCH)
+    assert (apart.shape, together.shape) == ((4, 1), (2, 2))
+    np.testing.assert_allclose(np.ravel(apart), np.ravel(together), rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["hred", "seq2seq", "transformer"])
@@ -116,10 +121,10 @@ def test_each_loss_trains_its_own_weights(sampling):
 
     def gradients(batch):
         with tf.GradientTape(persistent=True) as tape:
-            logs = model.losses(model.lesson(batch))
+            logs = model.objective.losses(model.training_step(batch))
         everything = {weight.path: weight for weight in model.trainable_weights if sampling == "categorical"}
-        own = {weight.path: weight for weight in model.trained_by("generator_loss")}
-        return tape.gradient(logs["discriminator_loss"], everything), tape.gradient(
+        own = {weight.path: weight for weight in model.weight_groups["generator"]}
+        return tape.gradient([logs["discriminator_loss"], logs["matcher_loss"]], everything), tape.gradient(
             logs["generator_loss"], own | everything
         )
 
@@ -127,7 +132,7 @@ def test_each_loss_trains_its_own_weights(sampling):
         {path for path, g in found.items() if g is not None and np.any(tf.convert_to_tensor(g))}
         for found in traced(gradients)(BATCH)
     )
-    critic = {weight.path for weight in model.trained_by("discriminator_loss")}
+    critic = {weight.path for group in ("discriminator", "matcher") for weight in model.weight_groups[group]}
     assert critic == {path for path in weights(model) if path.startswith("discriminator")}
     assert judging == (critic if sampling == "categorical" else set())
     assert writing == weights(model).keys() - critic
@@ -137,8 +142,8 @@ def test_two_steps_on_one_batch_draw_different_samples():
     model = tiny.model("aboots", layers=1)
 
     def draw(batch):
-        lesson = model.lesson(batch)
-        return model.roll_out(model.encode(batch.history, lesson.noise), lesson, model.sampler).tokens
+        step = model.training_step(batch)
+        return step.roll_out(model.generator, step.read(model.generator), model.objective.sampler).tokens
 
     draw = traced(draw)
     first = draw(BATCH).numpy()
@@ -161,3 +166,39 @@ def test_a_model_is_an_ordinary_keras_model(name, optimizer):
     history = model.fit(BATCHER.dataset(), steps_per_epoch=40, verbose=0).history
     assert "generator_loss" in history
     assert model.evaluate(BATCHER.dataset(), steps=3, verbose=0, return_dict=True)["perplexity"] < 0.95 * before
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_model_loads_with_its_weights_and_optimizers(name, tmp_path):
+    model = tiny.model(name, layers=1, optimizer="adam")
+    for variable in named_variables(model).values():
+        variable.assign_add(np.ones(variable.shape, variable.dtype))
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert loaded.get_config() == model.get_config()
+    assert loaded.optimizer.settings == model.optimizer.settings
+    np.testing.assert_equal(*({key: x.numpy() for key, x in named_variables(m).items()} for m in (model, loaded)))
+
+
+def test_a_callback_ends_the_warm_up_and_sets_each_groups_rate():
+    model, moved = tiny.model("aboots", layers=1), []
+    model.warming_up, seen = True, weights(model)
+
+    def look(number, logs):
+        now, groups = weights(model), model.weight_groups.items()
+        moved.append({group for group, own in groups if any((now[w.path] != seen[w.path]).any() for w in own)})
+        seen.update(now)
+        model.warming_up = False
+        model.optimizers["generator"].learning_rate = 0.0
+
+    callback = keras.callbacks.LambdaCallback(on_epoch_end=look)
+    model.fit(BATCHER.dataset(), epochs=2, steps_per_epoch=1, callbacks=[callback], verbose=0)
+    assert moved == [{"generator", "matcher"}, {"discriminator", "matcher"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "left_out"), [("aboots", "discriminator.(ahead|back|head)"), ("daim", "reverse"), ("hredgan", "none")]
+)
+def test_serving_needs_only_the_generator_and_the_scorer(name, left_out):
+    model = tiny.model(name, layers=1)
+    assert {w.path for w in model.served_weights} == {path for path in weights(model) if not re.match(left_out, path)}

@@ -162,7 +162,7 @@ def test_a_run_from_a_newer_release_is_refused(tmp_path):
 def test_steps_that_are_not_finite_stop_training_with_advice(flags, tmp_path):
     with claim(*flags, f"--run_dir={tmp_path}", "--model=seq2seq", "--checkpoint_steps=99") as run:
         trainer = Trainer(run, Cluster())
-        trainer.model.embedding.table.assign(trainer.model.embedding.table * np.inf)
+        trainer.model.generator.embedding.table.assign(trainer.model.generator.embedding.table * np.inf)
         with pytest.raises(UserError, match=r"last 20 steps were not finite.*lower --learning_rate"):
             trainer.train()
     assert (trainer.state.skipped, run.checkpoints.steps()) == (20, [])

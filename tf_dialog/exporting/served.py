@@ -74,7 +74,7 @@ class Served:
     @property
     def preview_rank(self) -> int | None:
         """None if the search is exact."""
-        preview = self.model.generator.forward.vocabulary.preview
+        preview = self.model.generator.outputs[0].preview
         return None if preview is None else preview.rank
 
     def _replier(self) -> Replier:
@@ -91,11 +91,11 @@ class Served:
         @tf.function(input_signature=[self._batcher.spec], autograph=False)
         def states(batch: Batch) -> list[tf.Tensor]:
             noise = Noise(batch.seeds)
-            passes = model.generator.passes(model.encode(batch.history, noise), batch.replies, noise)
+            cache = model.generator.vary(model.generator.prefill(batch.history, noise), noise)
+            passes = model.generator.teacher_force(cache, batch.replies, noise)
             return [run.states[run.layout.weights > 0] for run in passes]
 
-        for decoder, *seen in zip(model.generator.decoders, *map(states, self._batches(_PREVIEW_REPLIES)), strict=True):
-            output = decoder.vocabulary
+        for output, *seen in zip(model.generator.outputs, *map(states, self._batches(_PREVIEW_REPLIES)), strict=True):
             weights = output.kernel.numpy(), output.bias.numpy()
             output.preview = Preview.exact(*weights)
             if self._decoding.preview:

@@ -12,6 +12,7 @@ from tf_dialog.replying.ranking import best_first
 from tf_dialog.replying.replier import Candidates, Replier
 from tf_dialog.replying.settings import MOST_TOKENS
 from tf_dialog.replying.tuning import Tuning
+from tf_dialog.scorers.scorer import Pairs
 
 LISTED_KEYWORDS = 10
 Outputs = dict[str, tf.Tensor]
@@ -58,12 +59,13 @@ class Signatures:
         # Each context is read once, however many replies it comes with. The empty one is read too.
         distinct, places = tf.unique(tf.concat([[""], context], 0))
         model, read = self.replier.model, self.replier.read(distinct)
-        reading, silence = take(read, places[1:]), take(read.encodings, tf.zeros_like(places[1:]))
+        reading, silence = take(read, places[1:]), take(read.cache, tf.zeros_like(places[1:]))
         replies, noise = self.replier.tokenizer.replies(reply, MOST_TOKENS), Noise(reading.seeds)
         log_probs, unprompted = (
-            model.log_probs(model.vary(x, noise), replies, noise) for x in (reading.encodings, silence)
+            model.generator.log_probs(model.generator.vary(x, noise), replies, noise) for x in (reading.cache, silence)
         )
-        judged = {"discriminator": model.judge(reading.encodings[0], replies)} if model.discriminator else {}
+        pairs = Pairs(model.generator.encoding(reading.cache), replies, context, reply)
+        judged = {"discriminator": model.scorer.score_each(pairs)} if model.scorer else {}
         return {"log_prob": log_probs, "tokens": replies.lengths, "relevance": log_probs - unprompted, **judged}
 
     def keywords(self, context: tf.Tensor) -> Outputs:

@@ -46,9 +46,9 @@ def write_version(signatures: Signatures, export_dir: Path) -> Path:
 
 def _save(signatures: Signatures, directory: Path) -> None:
     replier, functions, module = signatures.replier, signatures.functions(), tf.Module()
-    module.weights = [weight.value for weight in replier.model.trainable_weights]
+    module.weights = [weight.value for weight in replier.model.served_weights]
     module.resources = [replier.tokenizer, replier.predictor]
-    module.previews = [decoder.vocabulary.preview for decoder in replier.model.generator.decoders]
+    module.previews = [output.preview for output in replier.model.generator.outputs]
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(directory), functions, options)
     _tune_execution(directory)

@@ -1,51 +1,38 @@
 """From an encoding to the next token: over whole replies for training, and a token at a time for writing."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.decoding.loop import Request, Stepper, decode, take
-from tf_dialog.decoding.search import Drafts
+from tf_dialog.decoding.loop import Request, Stepper, take
 from tf_dialog.decoding.sharing import sharing
-from tf_dialog.generators.encoders import Encoding
+from tf_dialog.generators.encoding import Encoding
+from tf_dialog.generators.latents import LatentNoise
+from tf_dialog.generators.passes import Pass
 from tf_dialog.generators.settings import GeneratorSettings
 from tf_dialog.layers.attention import Memory
+from tf_dialog.layers.base import BaseLayer
+from tf_dialog.layers.embedding import Embedding
 from tf_dialog.layers.gru import GRU
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.likeliest import Distribution
+from tf_dialog.layers.linear import Linear
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.norm import rms_norm
-from tf_dialog.layers.output import Candidates, Embedding, Output
-from tf_dialog.layers.part import Linear, Part
-from tf_dialog.layers.pointer import Copyable, Pointer, copied_losses
+from tf_dialog.layers.output import Output
+from tf_dialog.layers.pointer import Copyable, Pointer
 from tf_dialog.text.sequences import Replies
 from tf_dialog.text.tokenizer import BOS
 
 
-class Pass(NamedTuple):
-    """A decoder's teacher-forced run over some replies."""
-
-    output: Output
-    layout: Layout
-    states: tf.Tensor  # [N, H]
-    labels: tf.Tensor  # [N]
-    positions: tf.Tensor  # [N] where in the reply, read left to right, each label stands
-    copying: tuple = ()  # for `copied_losses`
-
-    def losses(self, candidates: Candidates | None = None) -> tf.Tensor:
-        """[N] -log p of each token, and 0 at padding."""
-        losses = self.output.losses(self.states, self.labels, candidates)
-        return (copied_losses(losses, *self.copying) if self.copying else losses) * self.layout.weights
-
-
-class Decoder(Part):
+class Decoder(BaseLayer):
     def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings, counts: np.ndarray) -> None:
-        super().__init__(name, embedding.blueprint)
+        super().__init__(name, embedding.config)
         self.embedding = embedding
-        self.vocabulary = Output(f"{name}.output", self.blueprint, counts, embedding if settings.tied else None)
-        self.pointer = Pointer(f"{name}.pointer", self.blueprint) if settings.copy else None
+        self.vocabulary = Output(f"{name}.output", self.config, counts, embedding if settings.tied else None)
+        self.pointer = Pointer(f"{name}.pointer", self.config) if settings.copy else None
 
     def force(self, encoding: Encoding, replies: Replies, noise: Noise, heard: tf.Tensor | None = None) -> Pass:
         """Teacher forcing. The decoder is fed `heard [R, T]` if given, and else the replies themselves."""
@@ -59,9 +46,9 @@ class Decoder(Part):
         pointed = self.pointer.bind()(states, _memory(encoding, layout))
         return run._replace(copying=(layout.spread(encoding.tokens) == run.labels[:, None], *pointed))
 
-    def write(self, encoding: Encoding, request: Request) -> Drafts:
+    def stepper(self, encoding: Encoding, request: Request) -> Stepper:
         offsets = request.rules.offsets if request.rules else np.zeros(self.vocabulary.size, np.float32)
-        (step_state, state, context), predict = self.stepper(encoding), self.vocabulary.bind_for_search(offsets)
+        (step_state, state, context), predict = self.bind(encoding), self.vocabulary.bind_for_search(offsets)
         point = self.pointer.bind() if self.pointer else None
         owners = encoding.owners if tf.is_tensor(encoding.owners) else None
         seen_from, seats = Memory.for_loop(encoding.memory, encoding.bias, self.keys(encoding.memory), owners)
@@ -74,10 +61,10 @@ class Decoder(Part):
 
         copyable = Copyable.of(encoding.tokens, encoding.bias, offsets) if point else ()
         if owners is None:
-            return decode(Stepper(advance, state, (seats, context, copyable)), request)
+            return Stepper(advance, state, (seats, context, copyable))
         stepper = Stepper(advance, state, (seats, context, take(copyable, owners)))
         starts = tf.range(tf.size(owners)) if tf.is_tensor(encoding.latent) else owners  # Noise sets each draft apart.
-        return decode(sharing(stepper, starts, request.prefix), request)
+        return sharing(stepper, starts, request.prefix)
 
     def keys(self, memory: tf.Tensor) -> Any:
         """What every step needs of `memory [R, S, H]`, to be found in `Memory.keys`."""
@@ -87,7 +74,7 @@ class Decoder(Part):
         """[N, H] -> [N, H]"""
         raise NotImplementedError
 
-    def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
+    def bind(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
         """As `Stepper`, but (embedded, step, state, memory, context) -> (what `states` would give, state)."""
         raise NotImplementedError
 
@@ -99,17 +86,22 @@ class GRUDecoder(Decoder):
     """
 
     def __init__(
-        self, name: str, embedding: Embedding, settings: GeneratorSettings, counts: np.ndarray, latent: int = 0
+        self,
+        name: str,
+        embedding: Embedding,
+        settings: GeneratorSettings,
+        counts: np.ndarray,
+        latent: LatentNoise | None = None,
     ) -> None:
         super().__init__(name, embedding, settings, counts)
-        width, blueprint, self._residual = settings.width, self.blueprint, settings.residual
+        width, config, self._residual = settings.width, self.config, settings.residual
         self.grus = [
-            GRU(f"{name}.gru{i}", blueprint, width * (2 if i == 1 and settings.attention else 1))
+            GRU(f"{name}.gru{i}", config, width * (2 if i == 1 and settings.attention else 1))
             for i in range(settings.layers)
         ]
-        self.from_context = Linear(f"{name}.context", blueprint, width, 3 * width, bias=False)
-        self.from_latent = Linear(f"{name}.latent", blueprint, latent, 3 * width, bias=False) if latent else None
-        self.query: Any = Linear(f"{name}.query", blueprint, width, width, bias=False) if settings.attention else None
+        self.from_context = Linear(f"{name}.context", config, width, 3 * width, bias=False)
+        self.from_latent = Linear(f"{name}.latent", config, latent.size, 3 * width, bias=False) if latent else None
+        self.query: Any = Linear(f"{name}.query", config, width, width, bias=False) if settings.attention else None
 
     def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
         context = noise.drop(encoding.context, None, f"{self.name}.context")
@@ -123,7 +115,7 @@ class GRUDecoder(Decoder):
 
         return self._climb(embedded, lambda i, x: self.grus[i].scan(x, layout, context, None if i else fed), look)[0]
 
-    def stepper(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
+    def bind(self, encoding: Encoding) -> tuple[Callable, Any, Any]:
         grus = [gru.bind() for gru in self.grus]
         query: Any = self.query.bind() if self.query else None
         from_latent = self.from_latent.bind() if self.from_latent else None

@@ -1,52 +1,35 @@
 """From the turns so far to what a decoder reads."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 
+from tf_dialog.generators.encoding import Encoding
 from tf_dialog.generators.settings import GeneratorSettings
 from tf_dialog.layers.attention import attention_bias
+from tf_dialog.layers.base import BaseLayer
+from tf_dialog.layers.embedding import Embedding
 from tf_dialog.layers.gru import GRUStack, Repeats
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.noise import Noise
-from tf_dialog.layers.output import Embedding
-from tf_dialog.layers.part import Part
-from tf_dialog.text.sequences import History, Replies
+from tf_dialog.text.sequences import History
 
 _AGES = 4  # Turns older than this look alike.
 
 
-class Encoding(NamedTuple):
-    """Row r is the dialogue up to and including row r of the history."""
-
-    context: tf.Tensor  # [R, H]
-    memory: tf.Tensor  # [R, S, H] what attention looks at
-    bias: tf.Tensor  # [R, 1, S] hides the memory's padding
-    tokens: tf.Tensor  # [R, S] the memory's
-    latent: tf.Tensor | tuple[()] = ()  # [R, 1 or T, Z] noise or a latent variable, for a reply or for each token
-    owners: tf.Tensor | tuple[()] = ()  # [n] after `fan_out`, each draft's row of the memory
-
-    def fan_out(self, rows: tf.Tensor) -> Encoding:
-        """For writing drafts that answer these ascending `rows [n]`. They share the memory, its bias and its tokens."""
-        kept, owners = tf.unique(rows)
-        memory, bias, tokens = (tf.gather(x, kept) for x in (self.memory, self.bias, self.tokens))
-        return Encoding(tf.gather(self.context, rows), memory, bias, tokens, owners=owners)
-
-    def rows_of(self, replies: Replies) -> tf.Tensor:
-        """[n] the row that each reply answers, where all rows have equally many, side by side."""
-        count = tf.size(replies.lengths)
-        return tf.range(count) // (count // tf.maximum(tf.shape(self.context)[0], 1))
-
-
-class Encoder(Part):
+class Encoder(BaseLayer):
     def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings) -> None:
-        super().__init__(name, embedding.blueprint)
+        super().__init__(name, embedding.config)
         self.embedding, self.settings = embedding, settings
+
+    @property
+    def turns_read(self) -> int:
+        return self.settings.max_turns
 
     def encode(self, history: History, noise: Noise) -> Encoding:
         layout = self.lay_out(history.turns, history.lengths)
         tokens = layout.pack(history.turns)
-        if self.blueprint.learns:
+        if self.config.learns:
             return self.read(noise.drop(self.embedding.look_up(tokens), layout.rows, self.name), layout, history)
         distinct, places = tf.unique(tokens)
         return self.read(Repeats(self.embedding.look_up(distinct), places), layout, history)
@@ -58,9 +41,11 @@ class Encoder(Part):
 class TurnEncoder(Encoder):
     """Reads the last turn alone; its final state is the context."""
 
+    turns_read = 1
+
     def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings) -> None:
         super().__init__(name, embedding, settings)
-        self.words = GRUStack(f"{name}.words", self.blueprint, settings.layers)
+        self.words = GRUStack(f"{name}.words", self.config, settings.layers)
 
     def read(self, embedded: tf.Tensor | Repeats, layout: Layout, history: History) -> Encoding:
         states = self.words.scan(embedded, layout)
@@ -72,13 +57,13 @@ class DialogueEncoder(Encoder):
 
     def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings) -> None:
         super().__init__(name, embedding, settings)
-        self.words = GRUStack(f"{name}.words", self.blueprint, settings.layers, both_ways=True)
-        self.turns = GRUStack(f"{name}.turns", self.blueprint, settings.layers)
+        self.words = GRUStack(f"{name}.words", self.config, settings.layers, both_ways=True)
+        self.turns = GRUStack(f"{name}.turns", self.config, settings.layers)
         self.ages: Any = self.matrix("ages", _AGES, settings.width) if settings.recall else None
 
     def read(self, embedded: tf.Tensor | Repeats, layout: Layout, history: History) -> Encoding:
         states = self.words.scan(embedded, layout)  # eq. 8
-        dialogues = self.blueprint.layout(history.dialogue_lengths, self.settings.max_turns)
+        dialogues = self.config.layout(history.dialogue_lengths, self.settings.max_turns)
         first_rows = tf.cumsum(history.dialogue_lengths, exclusive=True)
         rows = tf.minimum(dialogues.spread(first_rows) + dialogues.steps, layout.count - 1)  # each slot's turn
         contexts = self.turns.scan(tf.gather(l2_pool(states, layout), rows), dialogues)  # eq. 9

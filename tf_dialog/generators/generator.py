@@ -1,91 +1,61 @@
-"""How a reply is written: left to right, or backward and then forward from a keyword."""
+"""What objectives and replying ask of whatever writes replies."""
 
-import dataclasses
+import abc
+from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
-from tf_dialog.decoding.loop import Request, take
+from tf_dialog.decoding.loop import Request, Stepper, decode, take
 from tf_dialog.decoding.search import Drafts
-from tf_dialog.generators.decoders import Decoder, Pass
-from tf_dialog.generators.encoders import Encoder, Encoding
+from tf_dialog.generators.encoding import Encoding
+from tf_dialog.generators.passes import Pass
+from tf_dialog.layers.base import BaseLayer
+from tf_dialog.layers.embedding import Embedding
 from tf_dialog.layers.noise import Noise
-from tf_dialog.layers.part import Part
+from tf_dialog.layers.output import Output
 from tf_dialog.text.sequences import History, Replies
-from tf_dialog.text.tokenizer import EOS
 
-Encodings = tuple[Encoding, ...]  # one for each encoder: the first is read going forward, the last going backward
+type Cache = Any  # Nested tensors with a row for each context. Only the generator that made it looks inside.
 
 
-class Generator(Part):
-    """Left to right."""
+class Generator(BaseLayer, abc.ABC):
+    """Reads contexts into a cache, and from that writes replies or says how likely they are."""
 
-    def __init__(self, encoders: list[Encoder], forward: Decoder) -> None:
-        super().__init__(f"{forward.name}.generator", forward.blueprint)
-        self.encoders, self.forward = encoders, forward
+    embedding: Embedding
+    turns_read: int  # how many of a dialogue's latest turns it reads
 
     @property
-    def decoders(self) -> list[Decoder]:
-        return [self.forward]
+    @abc.abstractmethod
+    def outputs(self) -> list[Output]:
+        """The output layers, in the order of `teacher_force`."""
 
-    def encode(self, history: History, noise: Noise) -> Encodings:
-        return tuple(encoder.encode(history, noise) for encoder in self.encoders)
+    @abc.abstractmethod
+    def prefill(self, history: History, noise: Noise) -> Cache:
+        """Row r is the dialogue up to and including row r of the history."""
 
-    def passes(self, encodings: Encodings, replies: Replies, noise: Noise) -> list[Pass]:
-        """Every decoder's run over `replies`, the forward one first."""
-        return [self.forward.force(encodings[0], replies, noise)]
+    @abc.abstractmethod
+    def encoding(self, cache: Cache) -> Encoding:
+        """What a scorer may read of the contexts."""
 
-    def write(self, encodings: Encodings, request: Request) -> Drafts:
-        return self.forward.write(encodings[0], request)
+    @abc.abstractmethod
+    def stepper(self, cache: Cache, request: Request) -> Stepper:
+        """The step from each row's latest token to the distribution of its next."""
 
+    @abc.abstractmethod
+    def teacher_force(self, cache: Cache, replies: Replies, noise: Noise) -> list[Pass]:
+        """The runs over `replies` that it learns from."""
 
-class KeywordGenerator(Generator):
-    """seq2BF: p(reply | keyword) = p_bw(the words before it, reversed) p_fw(the words after it | all before)."""
+    def fan_out(self, cache: Cache, rows: tf.Tensor) -> Cache:
+        """For writing several drafts to each context: one for each of the ascending `rows [n]`."""
+        return take(cache, rows)
 
-    def __init__(self, encoders: list[Encoder], forward: Decoder, backward: Decoder, breaks: np.ndarray) -> None:
-        super().__init__(encoders, forward)
-        self.backward, self._breaks = backward, breaks
+    def vary(self, cache: Cache, noise: Noise) -> Cache:
+        """Gives each row its own noise, if the generator takes any. Call it before writing or scoring."""
+        return cache
 
-    @property
-    def decoders(self) -> list[Decoder]:
-        return [self.forward, self.backward]
+    def write(self, cache: Cache, request: Request) -> Drafts:
+        return decode(self.stepper(cache, request), request)
 
-    def passes(self, encodings: Encodings, replies: Replies, noise: Noise) -> list[Pass]:
-        """The backward decoder learns first halves, never whole replies: it would leave nothing to write forward."""
-        splits = self.draw_splits(replies, noise)
-        turned = _reverse(Replies(replies.tokens, splits)).tokens
-        tokens = tf.where(tf.range(tf.shape(turned)[1]) == splits[:, None], EOS, turned)
-        lengths = tf.minimum(splits + 1, replies.lengths)
-        half = self.backward.force(encodings[-1], Replies(tokens, lengths), noise)
-        positions = tf.maximum(half.layout.spread(splits) - 1 - half.layout.steps, 0)
-        return [*super().passes(encodings, replies, noise), half._replace(positions=positions)]
-
-    def draw_splits(self, replies: Replies, noise: Noise) -> tf.Tensor:
-        """[R] how many tokens lie up to the end of a word drawn at random."""
-        places = tf.range(tf.shape(replies.tokens)[1])
-        ends = tf.gather(self._breaks, replies.tokens) & (places > 0) & (places < replies.lengths[:, None])
-        lots = tf.where(ends, noise.fork("split").uniform(tf.size(places)), 0.0)
-        return tf.argmax(lots, 1, tf.int32)
-
-    def write(self, encodings: Encodings, request: Request) -> Drafts:
-        """`request.prefix` is the keyword. Where it is empty, the backward decoder chooses a word to start from."""
-        keyword_lengths = request.prefix.lengths if request.prefix else 0
-        backward = dataclasses.replace(
-            request,
-            noise=request.noise.fork("backward"),
-            limits=request.limits - (request.limits - keyword_lengths) // 4,  # Leave room to finish the sentence.
-            prefix=request.prefix and _reverse(request.prefix),
-        )
-        group = request.search.group
-        half = take(self.backward.write(encodings[-1], backward), tf.range(tf.size(request.limits)) // group * group)
-        ended = tf.reduce_sum(tf.cast(half.tokens == EOS, tf.int32), 1)
-        prefix = _reverse(Replies(half.tokens, half.lengths - ended))
-        return super().write(encodings, dataclasses.replace(request, prefix=prefix, breaks=self._breaks))
-
-
-def _reverse(replies: Replies) -> Replies:
-    places = tf.range(tf.shape(replies.tokens)[1])
-    mirrored = tf.maximum(replies.lengths[:, None] - 1 - places, 0)
-    return replies._replace(
-        tokens=tf.ensure_shape(tf.gather(replies.tokens, mirrored, batch_dims=1), replies.tokens.shape)
-    )
+    def log_probs(self, cache: Cache, replies: Replies, noise: Noise) -> tf.Tensor:
+        """[R] log p(reply | context), by the full softmax."""
+        return sum(run.log_probs() for run in self.teacher_force(cache, replies, noise))

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_dialog.layers.base import BaseLayer, LayerConfig
 from tf_dialog.layers.layouts import Layout
-from tf_dialog.layers.part import Blueprint, Linear, Part
+from tf_dialog.layers.linear import Linear
 
 
 class Repeats(NamedTuple):
@@ -120,24 +121,24 @@ def _backward(d_states: tf.Tensor, memory: list, u: tf.Tensor, sizes: tf.Tensor,
     return dxws.concat(), dh, tf.matmul(befores, dhus.concat(), transpose_a=True)
 
 
-class GRU(Part):
-    def __init__(self, name: str, blueprint: Blueprint, inputs: int) -> None:
-        super().__init__(name, blueprint)
-        self.projection = Linear(f"{name}.input", blueprint, inputs, 3 * blueprint.width)
-        self.recurrent = self.matrix("recurrent", blueprint.width, 3 * blueprint.width)
+class GRU(BaseLayer):
+    def __init__(self, name: str, config: LayerConfig, inputs: int) -> None:
+        super().__init__(name, config)
+        self.projection = Linear(f"{name}.input", config, inputs, 3 * config.width)
+        self.recurrent = self.matrix("recurrent", config.width, 3 * config.width)
 
     def scan(
         self, x: tf.Tensor | Repeats, layout: Layout, initial: tf.Tensor | None, extra: tf.Tensor | None = None
     ) -> tf.Tensor:
         """[N, inputs], [R, H] -> [N, H]. No `initial` state is zeros. `extra [N, 3H]` is added to `x W`."""
-        project = self.projection.bind(self.blueprint.precision if extra is None else tf.float32)
+        project = self.projection.bind(self.config.precision if extra is None else tf.float32)
         xw = tf.gather(project(x.rows), x.places) if isinstance(x, Repeats) else project(x)
         xw = xw if extra is None else self.low(xw + extra)
         zero = initial is None
-        h = tf.zeros([layout.count, self.blueprint.width]) if zero else tf.gather(initial, layout.order)
+        h = tf.zeros([layout.count, self.config.width]) if zero else tf.gather(initial, layout.order)
         inputs = xw, h, self.low(self.recurrent)
         steps = layout.sizes, layout.lengths.shape[0] if layout.static else None
-        if not self.blueprint.learns:
+        if not self.config.learns:
             return _forward(*inputs, *steps, zero=zero, remember=False)[0]
 
         @tf.custom_gradient
@@ -162,13 +163,13 @@ class GRU(Part):
         return step
 
 
-class GRUStack(Part):
+class GRUStack(BaseLayer):
     """Layers of GRUs. With `both_ways`, a second stack reads each sequence backward and the outputs are added."""
 
-    def __init__(self, name: str, blueprint: Blueprint, layers: int, *, both_ways: bool = False) -> None:
-        super().__init__(name, blueprint)
-        self.ahead = [GRU(f"{name}.ahead{i}", blueprint, blueprint.width) for i in range(layers)]
-        self.back = [GRU(f"{name}.back{i}", blueprint, blueprint.width) for i in range(layers * both_ways)]
+    def __init__(self, name: str, config: LayerConfig, layers: int, *, both_ways: bool = False) -> None:
+        super().__init__(name, config)
+        self.ahead = [GRU(f"{name}.ahead{i}", config, config.width) for i in range(layers)]
+        self.back = [GRU(f"{name}.back{i}", config, config.width) for i in range(layers * both_ways)]
 
     def scan(self, x: tf.Tensor | Repeats, layout: Layout, initial: tf.Tensor | None = None) -> tf.Tensor:
         """[N, H] -> [N, H]. Every layer starts from `initial [R, H]`, or from zeros."""

@@ -10,20 +10,21 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.layers.attention import Memory
+from tf_dialog.layers.base import BaseLayer, LayerConfig
 from tf_dialog.layers.likeliest import Answer, Distribution, Question
-from tf_dialog.layers.part import Blueprint, Linear, Part
+from tf_dialog.layers.linear import Linear
 
 _TINY = 1e-30
 
 
-class Pointer(Part):
-    def __init__(self, name: str, blueprint: Blueprint) -> None:
-        super().__init__(name, blueprint)
-        self.query = Linear(f"{name}.query", blueprint, blueprint.width, blueprint.width + 1)
+class Pointer(BaseLayer):
+    def __init__(self, name: str, config: LayerConfig) -> None:
+        super().__init__(name, config)
+        self.query = Linear(f"{name}.query", config, config.width, config.width + 1)
 
     def bind(self) -> Callable[[tf.Tensor, Memory], tuple[tf.Tensor, tf.Tensor]]:
         """(states [N, H], memory) -> log attention [N, S], and log p(sentinel) [N]."""
-        project, width = self.query.bind(), self.blueprint.width
+        project, width = self.query.bind(), self.config.width
 
         def point(states: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
             query, sentinel = tf.split(project(states), [width, 1], 1)

@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from tf_dialog.models.base import DialogueModel
+from tf_dialog.models.model import DialogueModel
 
 
 def named_weights(model: DialogueModel) -> dict[str, keras.Variable]:
@@ -14,8 +14,8 @@ def named_weights(model: DialogueModel) -> dict[str, keras.Variable]:
 
 def named_variables(model: DialogueModel) -> dict[str, keras.Variable]:
     """The weights, and the optimizers' state."""
-    players = model.players.items()
-    return named_weights(model) | {f"{loss}/{v.name}": v for loss, player in players for v in player.variables}
+    groups = model.optimizers.items()
+    return named_weights(model) | {f"{group}_loss/{v.name}": v for group, own in groups for v in own.variables}
 
 
 def fitting(variables: Mapping[str, keras.Variable], values: Mapping[str, Any]) -> dict[str, keras.Variable]:

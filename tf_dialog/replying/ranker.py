@@ -6,9 +6,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.keywords.predictor import split_words
-from tf_dialog.models.base import DialogueModel
+from tf_dialog.models.model import DialogueModel
 from tf_dialog.replying.ranking import Novelty, consensus, echo
 from tf_dialog.replying.replier import Candidates
+from tf_dialog.scorers.scorer import Pairs
 from tf_dialog.text.sequences import Replies
 
 _WORD_HASHES = 2**26
@@ -27,11 +28,15 @@ class Ranker:
             "consensus": lambda: consensus(grouped, _WORD_HASHES),
             "novelty": lambda: self._novelty(found.tokens),
             "likelihood": lambda: found.log_probs / lengths,
-            "discriminator": lambda: self._model.judge(found.encoding, found.tokens),
+            "discriminator": lambda: self._judge(found),
             "length": lambda: tf.math.log(lengths),
             "echo": lambda: echo(grouped, _words(found.last_turns)) ** 2,
         }
         return {name: tf.reshape(measures[name](), [-1, count]) for name in names}
+
+    def _judge(self, found: Candidates) -> tf.Tensor:
+        assert self._model.scorer is not None
+        return self._model.scorer.score(Pairs(found.encoding, found.tokens, found.contexts, found.texts))
 
 
 def _words(texts: tf.Tensor) -> Replies:

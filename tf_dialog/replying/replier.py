@@ -10,12 +10,12 @@ from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, take
 from tf_dialog.decoding.rules import Rules, loop_tokens
 from tf_dialog.decoding.search import Drafts, Search
-from tf_dialog.generators.encoders import Encoding
-from tf_dialog.generators.generator import Encodings
+from tf_dialog.generators.encoding import Encoding
+from tf_dialog.generators.generator import Cache
 from tf_dialog.keywords.predictor import KeywordPredictor
 from tf_dialog.keywords.table import KeywordTable
 from tf_dialog.layers.noise import Noise
-from tf_dialog.models.base import DialogueModel
+from tf_dialog.models.model import DialogueModel
 from tf_dialog.replying.censor import censor
 from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
 from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
@@ -30,7 +30,7 @@ _FEWEST_IN_A_HALF = 8
 class Reading(NamedTuple):
     """B contexts, encoded."""
 
-    encodings: Encodings
+    cache: Cache
     recent: Replies  # [B, 2, T] the last turn and the one before, which no reply may copy
     last_turns: tf.Tensor  # [B]
     seeds: tf.Tensor  # [B] a hash of the last turn, so that contexts do not share their luck
@@ -46,6 +46,7 @@ class Candidates(NamedTuple):
     log_probs: tf.Tensor
     encoding: Encoding  # [B]
     last_turns: tf.Tensor  # [B]
+    contexts: tf.Tensor  # [B]
 
 
 class Replier:
@@ -72,7 +73,7 @@ class Replier:
         return self.predictor(turns, count)
 
     def _read(self, contexts: tf.Tensor) -> Reading:
-        turns_read, max_tokens = self.model.turns_read, self.model.settings.max_turn_tokens
+        turns_read, max_tokens = self.model.generator.turns_read, self.model.settings.max_turn_tokens
         history, texts = self.tokenizer.history(contexts, max(turns_read, 2), max_tokens)
         last = tf.cumsum(history.dialogue_lengths) - 1
         recent = take(Replies(*history[:2]), tf.stack([last, last - tf.sign(history.dialogue_lengths - 1)], 1))
@@ -81,7 +82,7 @@ class Replier:
         if turns_read == 1:
             turns, lengths = take(history[:2], last)
             history, last = History(turns, lengths, tf.ones_like(last)), tf.range(tf.size(last))
-        return Reading(take(self.model.generator.encode(history, noise), last), recent, last_turns, noise.seeds)
+        return Reading(take(self.model.generator.prefill(history, noise), last), recent, last_turns, noise.seeds)
 
     def _sample(self, contexts: tf.Tensor, options: Options, count: tf.Tensor) -> Candidates:
         return self._write(contexts, options, functools.partial(options.sampler, self.settings), count)
@@ -107,16 +108,16 @@ class Replier:
                 search(own), noise, tf.reduce_max(limits), tf.gather(limits, own), prefix and take(prefix, drafts),
                 rules=self._rules, forbidden=tf.gather(forbidden, own),
             )  # fmt: skip
-            several = self.settings.candidates > 1
-            encodings = tuple(x.fan_out(own) if several else take(x, own) for x in reading.encodings)
-            return self.model.generator.write(self.model.vary(encodings, noise), request)
+            generator = self.model.generator
+            cache = (generator.fan_out if self.settings.candidates > 1 else take)(reading.cache, own)
+            return generator.write(generator.vary(cache, noise), request)
 
         tokens, lengths, log_probs, _ = _in_halves(write, drafts, group)
         tokens = tokens[:, : tf.reduce_max(lengths)]
         texts = self.tokenizer.text(tokens)
-        clean, encoding = censor(texts, self.settings.banned_words), reading.encodings[0]
+        clean, encoding = censor(texts, self.settings.banned_words), self.model.generator.encoding(reading.cache)
         written = Replies(tokens, lengths)
-        return Candidates(clean, keywords, clean != texts, written, log_probs, encoding, reading.last_turns)
+        return Candidates(clean, keywords, clean != texts, written, log_probs, encoding, reading.last_turns, contexts)
 
     def _choose_keywords(self, reading: Reading, options: Options, rows: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
         """[B * K] the caller's keyword, or else the model's: seq2bf's best; for aboots_bf, several, and none."""
@@ -124,7 +125,7 @@ class Replier:
         if self.settings.predict_keywords:
             likely, _ = self.likely_keywords(reading.last_turns, LIKELY_KEYWORDS)
             own = tf.gather(likely[:, 0], rows)
-            if self.model.settings.model == "aboots_bf":
+            if self.model.mixes_keywords:
                 in_turn = tf.gather_nd(likely, tf.stack([rows, slots // 2 % LIKELY_KEYWORDS], 1))
                 own = tf.where(slots % 2 == 0, in_turn, "")
             chosen = tf.where(tf.gather(tf.strings.regex_full_match(options.keyword, f"{BLANK}*"), rows), own, chosen)

@@ -62,7 +62,7 @@ def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
         return Tuning(top_k, {"likelihood": 1.0})
 
     count, choices = settings.candidates, _GRID | {"novelty": (settings.novelty,)}
-    names = [name for name in choices if name != "discriminator" or replier.model.discriminator]
+    names = [name for name in choices if name != "discriminator" or replier.model.scorer]
 
     @tf.function(input_signature=[TEXT, OPTION_SPECS], autograph=False)
     def candidates(contexts: tf.Tensor, options: Options) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tf_dialog.errors import UserError
+from tf_dialog.runs.migration import migrate_arrays
 from tf_dialog.storage import PARTIAL, replacing
 
 
@@ -63,7 +64,7 @@ class Checkpoints:
         try:
             with self._path(step).open("rb") as file:
                 arrays = dict(np.load(file))
-            return Checkpoint(json.loads(arrays.pop("state").item()), arrays)
+            return Checkpoint(json.loads(arrays.pop("state").item()), migrate_arrays(arrays))
         except zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, FileNotFoundError:
             print(f"Passing over {self._path(step)}, which is damaged.", file=sys.stderr)
             return None

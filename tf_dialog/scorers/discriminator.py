@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_dialog.layers.embedding import Embedding
 from tf_dialog.layers.gru import GRUStack
 from tf_dialog.layers.layouts import Layout
-from tf_dialog.layers.output import Embedding
-from tf_dialog.layers.part import Blueprint, Linear, Part
+from tf_dialog.layers.linear import Linear
+from tf_dialog.scorers.scorer import Pairs, Scorer
 from tf_dialog.text.sequences import Replies
 
 
@@ -32,18 +33,19 @@ class Verdict(NamedTuple):
         return tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(labels, self.logits) * self.weights)
 
 
-class Discriminator(Part):
+class Discriminator(Scorer):
     """A GRU started from the context: both ways with a score a word, or one way with a score a reply."""
 
-    def __init__(self, blueprint: Blueprint, layers: int, *, each_word: bool) -> None:
-        super().__init__("discriminator", blueprint)
-        self.each_word = each_word
-        self.grus = GRUStack("discriminator", blueprint, layers, both_ways=each_word)
-        self.head = Linear("discriminator.head", blueprint, blueprint.width, 1)
+    def __init__(self, embedding: Embedding, layers: int, *, each_word: bool) -> None:
+        super().__init__("discriminator", config := embedding.config)
+        self.embedding, self.each_word = embedding, each_word
+        self.grus = GRUStack("discriminator", config, layers, both_ways=each_word)
+        self.head = Linear("discriminator.head", config, config.width, 1)
 
-    def judge(
-        self, embedding: Embedding, context: tf.Tensor, sets: Sequence[Replies], nudge: tf.Tensor | None = None
-    ) -> list[Verdict]:
+    def score_each(self, pairs: Pairs) -> tf.Tensor:
+        return self.judge(pairs.contexts, [pairs.replies])[0].scores
+
+    def judge(self, context: tf.Tensor, sets: Sequence[Replies], nudge: tf.Tensor | None = None) -> list[Verdict]:
         """Reads several sets of replies to the same contexts in one pass.
 
         No gradient reaches the embeddings or the context. One does reach `nudge [R, T, H]`, which is added to the
@@ -51,7 +53,7 @@ class Discriminator(Part):
         """
         tokens, lengths = (tf.concat(column, 0) for column in zip(*sets, strict=True))
         layout = self.lay_out(tokens, lengths)
-        embedded = tf.stop_gradient(embedding.look_up(layout.pack(tokens)))
+        embedded = tf.stop_gradient(self.embedding.look_up(layout.pack(tokens)))
         if nudge is not None:
             embedded += layout.pack(tf.pad(nudge, [[layout.count - tf.shape(nudge)[0], 0], [0, 0], [0, 0]]))
         states = self.grus.scan(embedded, layout, tf.tile(tf.stop_gradient(context), [len(sets), 1]))

@@ -38,7 +38,7 @@ class Cluster:
         )
 
     def compile(self, step: Callable[[Batch], dict], spec: Batch, *, xla: bool) -> Callable[[Any], dict]:
-        """`step` on every replica, with their figures added up. It is traced once."""
+        """`step` on every replica. It is traced once."""
         if self.alone:
             return tf.function(step, input_signature=[spec], jit_compile=xla, autograph=False)
         local = len(self.strategy.extended.worker_devices)
@@ -47,7 +47,9 @@ class Cluster:
             batch = self.strategy.experimental_distribute_values_from_function(
                 lambda context: shares[context.replica_id_in_sync_group % local]
             )
-            return {name: self.strategy.reduce("sum", x, None) for name, x in self.strategy.run(step, (batch,)).items()}
+            return {
+                name: self.strategy.reduce("mean", x, None) for name, x in self.strategy.run(step, (batch,)).items()
+            }
 
         return tf.function(on_replicas, input_signature=[(spec,) * local], autograph=False)
 

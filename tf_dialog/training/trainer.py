@@ -15,7 +15,7 @@ import keras
 from tf_dialog.data.batches import Batcher
 from tf_dialog.errors import UserError
 from tf_dialog.exporting.served import Served
-from tf_dialog.models.descent import Descent
+from tf_dialog.models.optimizer import FusedOptimizer
 from tf_dialog.models.registry import build_model
 from tf_dialog.models.settings import DeviceSettings, ModelSettings, OptimizerSettings
 from tf_dialog.models.weights import assign, fitting, named_variables, named_weights
@@ -40,19 +40,16 @@ class Trainer:
         keras.utils.set_random_seed(self.settings.seed)
         with cluster.strategy.scope():
             model = build_model(shape, run.data.tokenizer.vocabulary(run.data.counts), run.settings(DeviceSettings))
-            model.compile(Descent(descent), Descent(descent))
-        self.model, self.state, padded = model, State(), model.blueprint.layout.static
+            model.compile(FusedOptimizer(descent))
+        self.model, self.state, padded = model, State(), model.config.layout.static
         self._restore()
 
         size, turns, tokens = self.settings.batch_size, shape.max_turns, shape.max_turn_tokens
         self.batcher = Batcher(run.data.corpus("train"), size, turns, tokens, seed=self.settings.seed, padded=padded)
         # By whether the adversarial stretch has begun. A model with no discriminator has one way to learn.
-        first = model.likelihood_losses if model.discriminator else model.losses
         self.steps = {
-            adversarial: cluster.compile(
-                functools.partial(model.train_step, losses=losses), self.batcher.spec, xla=padded
-            )
-            for adversarial, losses in ((False, first), (True, model.losses))
+            adversarial: cluster.compile(functools.partial(model.train_step), self.batcher.spec, xla=padded)
+            for adversarial in (False, True)
         }
         self._calls = 0  # of the step function now in use
 
@@ -103,8 +100,8 @@ class Trainer:
             "skipped_steps": state.skipped,
             "vocab_size": self.run.data.tokenizer.size,
             "parameters": self.model.count_params(),
-            "layout": self.model.blueprint.layout.__name__.lower(),
-            "precision": self.model.blueprint.precision.name,
+            "layout": self.model.config.layout.__name__.lower(),
+            "precision": self.model.config.precision.name,
             "train_tokens_per_s": timed["tokens"] / timed["seconds"] if timed else None,
             "sample_length_ratio": timed["sampled"] / timed["tokens"] if timed.get("sampled") else None,
         }
@@ -112,16 +109,17 @@ class Trainer:
     @property
     def _warming_up(self) -> bool:
         """Whether the model's adversarial stretch is still to come."""
-        return bool(self.model.discriminator) and not self.state.adversarial
+        return self.model.objective.adversarial and not self.state.adversarial
 
     def _step(self, batches: Iterator[Any]) -> dict[str, float]:
         state, model, started = self.state, self.model, time.perf_counter()
         if self._warming_up and self.schedule.warmed_up(state):
             self._begin_adversarial_stretch()
         rate = self.run.flags["learning_rate"] * self.schedule.rate(state)
+        model.warming_up = self._warming_up
         model.progress.assign(self.schedule.progress(state))
-        for player in model.players.values():
-            player.learning_rate.assign(rate)
+        for optimizer in model.optimizers.values():
+            optimizer.learning_rate.assign(rate)
 
         batch = next(batches)
         logs = {name: float(value) for name, value in self.steps[state.adversarial](batch).items()}
@@ -144,7 +142,7 @@ class Trainer:
         state.adversarial, state.best_step, state.stale, state.timed, self._calls = True, None, 0, {}, 0
 
     def _was_skipped(self) -> bool:
-        state, skipped = self.state, max(int(player.skipped.numpy()) for player in self.model.players.values())
+        state, skipped = self.state, max(int(optimizer.skipped.numpy()) for optimizer in self.model.optimizers.values())
         state.skipped, state.skipped_in_a_row = skipped, state.skipped_in_a_row + 1 if skipped > state.skipped else 0
         if state.skipped_in_a_row >= _MOST_SKIPPED_IN_A_ROW:
             raise UserError(

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_dialog.models.descent import Descent
+from tf_dialog.layers.base import Role
+from tf_dialog.models.optimizer import FusedOptimizer
 from tf_dialog.models.settings import OptimizerSettings
 
 RANDOM = np.random.default_rng(0)
@@ -11,8 +12,9 @@ GRADIENTS = RANDOM.normal(size=(3, 4, 2)).astype(np.float32)
 
 
 def descend(rule, name, gradients, clip_norm=100.0):
-    variable = keras.Variable(np.zeros((4, 2), np.float32), name=name)
-    optimizer = Descent(OptimizerSettings(rule, 0.002, clip_norm, weight_decay=10))
+    variable = keras.Variable(np.zeros((4, 2), np.float32), name="weights")
+    variable.role = Role.EMBEDDING if name == "table" else None
+    optimizer = FusedOptimizer(OptimizerSettings(rule, 0.002, clip_norm, weight_decay=10))
     optimizer.build([variable])
     for gradient in gradients:
         optimizer.apply([gradient], [variable])

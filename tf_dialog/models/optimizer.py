@@ -1,11 +1,13 @@
 """The optimizer: AdamW, SGD or RMSprop, made for large tables and long unattended runs."""
 
+import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
 
+from tf_dialog.layers.base import Role
 from tf_dialog.models.settings import OptimizerSettings
 
 _ADAM_DECAYS = 0.9, 0.98
@@ -13,20 +15,28 @@ _RMSPROP_DECAY = 0.99
 _EPSILON = 1e-8
 
 
-class Descent(keras.optimizers.Optimizer):
+@keras.saving.register_keras_serializable("tf_dialog")
+class FusedOptimizer(keras.optimizers.Optimizer):
     """Unlike Keras' own, it updates a weight with one fused kernel, touches only the embedding rows that were used,
     clips after the replicas' gradients are added up, and skips a step whose gradient is not finite."""
 
-    def __init__(self, settings: OptimizerSettings | None = None, name: str = "descent") -> None:
+    def __init__(self, settings: OptimizerSettings | None = None, name: str = "fused") -> None:
         settings = settings or OptimizerSettings()
-        super().__init__(learning_rate=settings.learning_rate, name=name)
+        super().__init__(learning_rate=float(settings.learning_rate), name=name)
         self.settings = settings
         self.skipped = self.add_variable((), dtype="int64", name="skipped")
 
     def build(self, variables: Sequence[keras.Variable]) -> None:
         super().build(variables)
         slots = {"adam": ("mean", "square"), "rmsprop": ("square",), "sgd": ()}[self.settings.optimizer]
-        self._slots = [[self.add_variable_from_reference(variable, slot) for slot in slots] for variable in variables]
+        self._slots = {v.path: [self.add_variable_from_reference(v, slot) for slot in slots] for v in variables}
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name, **dataclasses.asdict(self.settings)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return cls(OptimizerSettings.from_dict(config), config["name"])
 
     def apply(self, grads: Sequence[Any], trainable_variables: Any = None) -> None:
         """Call it in each replica. Nothing here branches: a skipped step is a step of size zero."""
@@ -42,14 +52,15 @@ class Descent(keras.optimizers.Optimizer):
             sparse = isinstance(gradient, tf.IndexedSlices)
             values = tf.math.multiply_no_nan(gradient.values if sparse else gradient, scale)
             self._update(variable, values, gradient.indices if sparse else None, finite)
-        for counter, amount in (self._iterations, 1), (self.skipped, 1 - finite):
+        for counter, amount in (self.iterations, 1), (self.skipped, 1 - finite):
             tf.raw_ops.AssignAddVariableOp(resource=counter.value.handle, value=tf.cast(amount, counter.dtype))
 
     def _update(self, variable: keras.Variable, gradient: tf.Tensor, rows: tf.Tensor | None, finite: tf.Tensor) -> None:
         """`gradient` is for these `rows` of the variable, or for all of it."""
         rule, rate, weights = self.settings.optimizer, finite * self.learning_rate, variable.value
-        slots = [slot.value for slot in self._slots[self._get_variable_index(variable)]]
-        if rule == "rmsprop" and variable.name == "table":
+        slots = [slot.value for slot in self._slots[variable.path]]
+        role = getattr(variable, "role", None)
+        if rule == "rmsprop" and role is Role.EMBEDDING:
             rule, rate = "sgd", rate / _EPSILON**0.5
         if rule == "sgd":
             if rows is None:
@@ -59,7 +70,7 @@ class Descent(keras.optimizers.Optimizer):
             return
 
         # The moments stand still in a skipped step, and for a token that took no part in this one.
-        moves, per_token = finite, variable.name in ("table", "token_kernel", "token_bias")
+        moves, per_token = finite, role is not None
         if per_token:
             moves = tf.sign(tf.reduce_max(tf.abs(gradient), list(range(1, gradient.shape.rank)), keepdims=True))
         if rule == "rmsprop":

@@ -2,9 +2,9 @@
 
 import tensorflow as tf
 
-from tf_dialog.generators.decoders import Pass
+from tf_dialog.generators.passes import Pass
+from tf_dialog.layers.embedding import Embedding
 from tf_dialog.layers.likeliest import likeliest
-from tf_dialog.layers.output import Embedding
 from tf_dialog.text.sequences import Replies
 
 

@@ -1,0 +1,141 @@
+"""The Keras model: a generator joined to the objective that trains it."""
+
+import dataclasses
+from typing import Any, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.data.batches import Batch
+from tf_dialog.layers.noise import Noise
+from tf_dialog.layers.softmax_samples import SoftmaxSamples
+from tf_dialog.models.hardware import serving_config, training_config
+from tf_dialog.models.named import NAMED_MODELS, GeneratorBuilder
+from tf_dialog.models.optimizer import FusedOptimizer
+from tf_dialog.models.settings import DeviceSettings, ModelSettings
+from tf_dialog.objectives.objective import Logs
+from tf_dialog.objectives.step import TrainingStep
+from tf_dialog.scorers.scorer import Scorer
+from tf_dialog.text.tokenizer import Vocabulary
+
+
+@keras.saving.register_keras_serializable("tf_dialog")
+class DialogueModel(keras.Model):
+    """A callback may set `progress`, `warming_up`, and the learning rate of each of the `optimizers`."""
+
+    def __init__(self, settings: ModelSettings, vocabulary: Vocabulary, device: DeviceSettings | None) -> None:
+        """With no `device` to train on, it is built for serving."""
+        super().__init__(name=settings.model, dtype="float32")
+        self.settings, self.vocabulary, self.device = settings, vocabulary, device
+        self.config = training_config(settings, device) if device else serving_config(settings)
+        build_generator, objective, self.mixes_keywords = NAMED_MODELS[settings.model]
+        self.generator = build_generator(GeneratorBuilder(settings, vocabulary, self.config))
+        self.objective = objective(self.generator, settings, vocabulary)
+        self.progress = tf.Variable(1.0, trainable=False)  # how much of the run is over, for losses with a schedule
+        self.held_out_nll = keras.metrics.Mean(name="held_out_nll")
+        self._warming_up = False
+        self.built = True
+
+    @property
+    def scorer(self) -> Scorer | None:
+        return self.objective.scorer
+
+    @property
+    def warming_up(self) -> bool:
+        """Whether a step follows the objective's `warm_up_losses`. It may be changed in the middle of `fit`."""
+        return self._warming_up
+
+    @warming_up.setter
+    def warming_up(self, value: bool) -> None:
+        changed, self._warming_up = value != self._warming_up, value
+        if changed and self.train_function:
+            self.make_train_function(force=True)
+
+    @property
+    def weight_groups(self) -> dict[str, list[keras.Variable]]:
+        """Every trainable weight, in the group whose loss and optimizer change it."""
+        owners: dict[int, str] = {}
+        for group, layers in self.objective.groups.items():
+            owners = {id(weight): group for layer in layers for weight in layer.trainable_weights} | owners
+        return {group: [w for w in self.trainable_weights if owners[id(w)] == group] for group in self.objective.groups}
+
+    @property
+    def served_weights(self) -> list[keras.Variable]:
+        """Those that replying needs."""
+        layers = filter(None, [self.generator, self.scorer])
+        return list({id(weight): weight for layer in layers for weight in layer.weights}.values())
+
+    def call(self, batch: Batch) -> tf.Tensor:
+        """[R] the log-probability of each true reply."""
+        noise, generator = Noise(batch.seeds), self.generator
+        return generator.log_probs(generator.vary(generator.prefill(batch.history, noise), noise), batch.replies, noise)
+
+    def compile(self, optimizer: Any = None, discriminator_optimizer: Any = None, **options: Any) -> None:
+        """Each optimizer is any of Keras', or by default a `FusedOptimizer`. The padded layout is compiled with XLA.
+
+        A group of weights with no optimizer given for it gets a copy of the one before.
+        """
+        whole_step = self.config.layout.static and not tf.distribute.has_strategy()
+        super().compile(optimizer or FusedOptimizer(), **{"jit_compile": whole_step, **options})
+        given, optimizers, last = {"generator": self.optimizer, "discriminator": discriminator_optimizer}, {}, None
+        for group, weights in self.weight_groups.items():
+            last = optimizers[group] = keras.optimizers.get(given.get(group) or keras.optimizers.serialize(last))
+            last.build(weights)
+        self.optimizers = optimizers
+
+    def train_step(self, batch: Batch) -> Logs:
+        """One update of each group, all from the weights as they were before. The figures are of all replicas."""
+        differentiate, replicas = self._gradients, tf.distribute.get_replica_context()
+        if self.config.layout.static and tf.distribute.has_strategy():
+            differentiate = tf.function(differentiate, jit_compile=True, autograph=False)  # Replicas meet outside XLA.
+        (logs, gradients), groups = differentiate(batch), self.weight_groups
+        for group, gradient in gradients.items():
+            self.optimizers[group].apply(gradient, groups[group])
+        return replicas.all_reduce("sum", logs) if replicas.num_replicas_in_sync > 1 else logs
+
+    def test_step(self, batch: Batch) -> Logs:
+        tokens = tf.cast(tf.reduce_sum(batch.replies.lengths), tf.float32)
+        self.held_out_nll.update_state(-tf.reduce_sum(self.call(batch)) / tokens, tokens)
+        return {"perplexity": tf.exp(self.held_out_nll.result())}
+
+    def training_step(self, batch: Batch) -> TrainingStep:
+        """What the objective is given for the next step on `batch`."""
+        number, counts = tf.cast(self.optimizer.iterations, tf.int64), self.vocabulary.counts
+        samples = SoftmaxSamples.draw(counts, self.settings.softmax_samples, Noise(number[None]).fork("softmax"))
+        return TrainingStep(batch, Noise(batch.seeds, self.settings.dropout).fork(number), samples, self.progress)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "settings": dataclasses.asdict(self.settings),
+            "vocabulary": {name: column.tolist() for name, column in self.vocabulary._asdict().items()},
+            "device": self.device and dataclasses.asdict(self.device),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        vocabulary = Vocabulary(**{name: np.array(column) for name, column in config["vocabulary"].items()})
+        device = config["device"] and DeviceSettings.from_dict(config["device"])
+        return cls(ModelSettings.from_dict(config["settings"]), vocabulary, device)
+
+    def get_compile_config(self) -> dict[str, Any]:
+        if not self.compiled:
+            return {}
+        optimizers = {"optimizer": self.optimizer, "discriminator_optimizer": self.optimizers.get("discriminator")}
+        return keras.saving.serialize_keras_object(optimizers)
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+
+    def _gradients(self, batch: Batch) -> tuple[Logs, dict[str, list]]:
+        losses = self.objective.warm_up_losses if self.warming_up else self.objective.losses
+        with tf.GradientTape(persistent=True) as tape:
+            logs = losses(self.training_step(batch)._replace(untaped=tape.stop_recording))
+        gradients = {
+            group: tape.gradient(logs[f"{group}_loss"], weights)
+            for group, weights in self.weight_groups.items()
+            if f"{group}_loss" in logs
+        }
+        if self.config.layout.static:
+            gradients = tf.nest.map_structure(lambda g: g if g is None else tf.convert_to_tensor(g), gradients)
+        return logs, gradients
