@@ -14,13 +14,14 @@ from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
 
 def fetch_reply(channel: grpc.Channel, model_name: str, turns: Sequence[str]) -> str:
-    context = "\n".join(" ".join(turn.splitlines()) for turn in turns)
+    """A line feed parts the turns, so a line break inside one travels as U+2028."""
+    context = "\n".join("\u2028".join(turn.splitlines()) for turn in turns)
     request = predict_pb2.PredictRequest(
         model_spec={"name": model_name, "signature_name": "serving_default"},
         inputs={"context": tf.make_tensor_proto([context])},
     )
     response = prediction_service_pb2_grpc.PredictionServiceStub(channel).Predict(request, timeout=30)
-    return tf.make_ndarray(response.outputs["reply"])[0].decode()
+    return tf.make_ndarray(response.outputs["reply"])[0].decode().replace("\u2028", "\n")
 
 
 def main() -> None:

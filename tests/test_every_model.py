@@ -58,6 +58,7 @@ def trained(request, all_trained, tmp_path_factory, monkeypatch):
         flags = [*tiny.write_corpus(folder), *tiny.SMALL, f"--model={name}", f"--run_dir={folder / 'run'}"]
         flags += ["--max_steps=300", "--learning_rate=0.02", "--likelihood_share=0.9", "--banned_words=Gus,good luck"]
         flags += ["--keyword_smoothing=10", "--max_turn_tokens=16", "--max_turns=3", "--width=32"]
+        flags += ["--checkpoint_steps=300"]
         with monkeypatch.context() as patch, pytest.raises(SystemExit, match="143"):
             patch.setattr(
                 Monitor, "stepped", lambda _, state, *rest: state.step == 270 and signal.raise_signal(signal.SIGTERM)

@@ -12,7 +12,7 @@ from tf_dialog.exporting.versions import find_versions
 from tf_dialog.settings import Settings, setting
 
 if TYPE_CHECKING:
-    from tf_dialog.serving.responder import Responder
+    from tf_dialog.serving.model import ExportedModel
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +49,7 @@ def main(flags: dict[str, Any]) -> None:
             conversation.run_in_pipe()
 
 
-def _connect(settings: ChatSettings) -> Responder:
+def _connect(settings: ChatSettings) -> ExportedModel:
     import grpc
 
     client = tf_dialog.Client(

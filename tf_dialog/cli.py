@@ -4,6 +4,7 @@ import dataclasses
 import os
 import sys
 import textwrap
+import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -20,6 +21,7 @@ _DEFINERS: dict[type, Callable[..., Any]] = {
     str: flags.DEFINE_string,
     tuple: flags.DEFINE_list,
 }
+_REORDERING = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"  # They make text read as other text.
 _PACKAGE = Path(__file__).parent
 # A wheel carries the flagfiles inside the package; a checkout has them beside it.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -65,7 +67,20 @@ def parse(arguments: Sequence[str], *groups: type[Settings]) -> dict[str, Any]:
 
 def printable(text: str) -> str:
     """`text` on one line, with the characters that would steer a terminal spelled out."""
-    return "".join(c if c.isprintable() or c == "\u200d" else ascii(c)[1:-1] for c in " ".join(text.split()))
+    return _inert(" ".join(text.split()))
+
+
+def printable_lines(text: str) -> list[str]:
+    """The lines of `text`, with their indents and spaces, and as harmless as `printable` makes them."""
+    return [_inert(line) for line in text.splitlines()] or [""]
+
+
+def _inert(text: str) -> str:
+    """Joiners, non-joiners and other format characters are spelling in many scripts, and stay."""
+    return "".join(
+        ascii(c)[1:-1] if c in _REORDERING or (unicodedata.category(c) in ("Cc", "Cs") and c != "\t") else c
+        for c in text
+    )
 
 
 def _find_flagfile(argument: str) -> str:

@@ -1,4 +1,4 @@
-"""Writes a run's best checkpoint as a new version. Decoding flags that are not given stay as `train` had them.
+"""Writes a run's best checkpoint as a new version. Decoding flags that are not given stay as in its last export.
 
 python -m tf_dialog.export --run_dir=runs/chats --candidates=4
 """
@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from tf_dialog import cli
+from tf_dialog.exporting.publishing import publish
 from tf_dialog.replying.settings import DecodingSettings
 from tf_dialog.runs.run import Run
 from tf_dialog.runs.settings import TrainingSettings
-from tf_dialog.runtime import start_tensorflow
 from tf_dialog.settings import Settings, setting
 
 
@@ -26,11 +26,7 @@ class ExportSettings(Settings):
 def main(flags: dict[str, Any]) -> None:
     settings = ExportSettings.from_dict(flags)
     run = Run.open(Path(settings.run_dir))
-    start_tensorflow()
-    from tf_dialog.exporting.served import Served
-
-    served = Served(run, DecodingSettings.from_dict(run.flags | flags))
-    print("Wrote", served.export_best(Path(settings.export_dir or run.export_dir))["export"])
+    print("Wrote", publish(run, Path(settings.export_dir or run.export_dir), flags)["export"])
 
 
 if __name__ == "__main__":

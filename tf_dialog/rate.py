@@ -7,11 +7,12 @@ from typing import Any
 from tf_dialog import cli
 from tf_dialog.errors import UserError
 from tf_dialog.evaluation.settings import PrintSettings, RatingSettings
+from tf_dialog.permissions import as_private_as
 
 
 def main(flags: dict[str, Any]) -> None:
     from tf_dialog.evaluation.ratings import score_sheets
-    from tf_dialog.evaluation.saving import load_replies
+    from tf_dialog.evaluation.saving import COMPARISON_FILE, load_replies
     from tf_dialog.evaluation.sheets import write_sheets
     from tf_dialog.evaluation.tables import rating_tables
 
@@ -19,10 +20,11 @@ def main(flags: dict[str, Any]) -> None:
     if not settings.rating_dir or bool(settings.comparison) == bool(settings.filled):
         raise UserError("give --rating_dir, and either --comparison to write sheets or --filled to score them.")
     if settings.comparison:
-        sheets = write_sheets(*load_replies(Path(settings.comparison).expanduser()), settings)
+        with as_private_as([Path(settings.comparison, COMPARISON_FILE)], Path(settings.rating_dir)):
+            sheets = write_sheets(*load_replies(Path(settings.comparison)), settings)
         print(cli.printable(f"Give each rater a copy of {' and '.join(map(str, sheets))}. Keep the key from them."))
     else:
-        rating_dir, *filled = (Path(path).expanduser() for path in (settings.rating_dir, *settings.filled))
+        rating_dir, *filled = map(Path, (settings.rating_dir, *settings.filled))
         scores = score_sheets(rating_dir, filled)
         print(json.dumps(scores) if PrintSettings.from_dict(flags).json else rating_tables(scores))
 

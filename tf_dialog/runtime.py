@@ -6,6 +6,7 @@ import sys
 
 def start_tensorflow(*, training: bool = False) -> None:
     """Call before importing a module that needs TensorFlow. `TF_CPP_MIN_LOG_LEVEL=0` brings the log back."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
     if "tensorflow" in sys.modules:
         return
     # The products in a GRU step are small: two side by side are done sooner than each on all cores in turn.
@@ -15,7 +16,6 @@ def start_tensorflow(*, training: bool = False) -> None:
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    os.environ["KERAS_BACKEND"] = "tensorflow"
     # Some lines are written by C++ before any log level is read, so only the file descriptor can stop them.
     stderr, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 2)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -21,11 +22,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value, choices, (least, most) = (
-                getattr(self, field.name),
-                field.metadata["choices"],
-                field.metadata["range"],
-            )
+            value = _with_home(getattr(self, field.name))
+            object.__setattr__(self, field.name, value)
+            choices, (least, most) = field.metadata["choices"], field.metadata["range"]
             if choices and value not in choices:
                 raise UserError(f"--{field.name}={value}: choose from {', '.join(choices)}.")
             if isinstance(value, int | float) and not (least <= value <= most and abs(value) < 2**63):
@@ -37,3 +36,10 @@ class Settings:
         """Takes this class's fields from `values`, which may hold others too. Missing ones keep their defaults."""
         own = {field.name: values[field.name] for field in dataclasses.fields(cls) if field.name in values}
         return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in own.items()})
+
+
+def _with_home(value: Any) -> Any:
+    """Expands a leading `~`, which a shell leaves alone after `=` and in a flagfile. In a list, `~` alone is a word."""
+    if isinstance(value, tuple):
+        return tuple(_with_home(item) if "/" in str(item) else item for item in value)
+    return os.path.expanduser(value) if isinstance(value, str) else value  # noqa: PTH111 (Path's raises for ~nobody)

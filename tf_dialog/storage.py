@@ -16,6 +16,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yields a name to write to. `path` becomes that file, whole, or stays as it was."""
     draft = path.with_name(path.name + PARTIAL)
     try:
+        draft.unlink(missing_ok=True)  # One that a kill left would keep its permissions.
         yield draft
         flush(draft)
         draft.replace(path)

@@ -36,17 +36,18 @@ def toy_server(toys):
 
 
 @pytest.fixture(scope="session", params=["serve", "tensorflow_model_server"] if STOCK_SERVER else ["serve"])
-def toy_address(request, toys, free_port):
+def toy_address(request, toys, tmp_path_factory):
     """Where the toy is served: by `Server`, and also by the stock server if that is on PATH."""
     if request.param == "serve":
         yield request.getfixturevalue("toy_server").address
         return
-    port = free_port()
-    process = subprocess.Popen([STOCK_SERVER, f"--port={port}", "--model_name=tf_dialog", f"--model_base_path={toys}"])
+    path = tmp_path_factory.mktemp("stock") / "grpc"
+    listening = "--port=0", f"--grpc_socket_path={path}"  # A port would be open on every interface.
+    process = subprocess.Popen([STOCK_SERVER, *listening, "--model_name=tf_dialog", f"--model_base_path={toys}"])
     try:
-        with Client(f"127.0.0.1:{port}") as client:
+        with Client(f"unix:{path}") as client:
             client.wait_until_ready()
-        yield f"127.0.0.1:{port}"
+        yield f"unix:{path}"
     finally:
         process.kill()
         process.wait()

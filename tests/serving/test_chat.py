@@ -16,7 +16,7 @@ def pipe(monkeypatch, capsys):
     def run(text, **flags):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text)))
         chat.main(flags)
-        return [stream.splitlines() for stream in capsys.readouterr()]
+        return [stream.split("\n")[:-1] for stream in capsys.readouterr()]
 
     return run
 
@@ -25,6 +25,13 @@ def test_a_pipe_gives_one_reply_a_line(pipe, toys):
     replies, _ = pipe(b"a\r\n\nb\n/reset\n/usr\n/reset\n\xff\x1b[2J\n/quitting", export_dir=str(toys))
     assert replies[:5] == ["new: a", "", "new: a|new: a|b", "new: /usr", "new: \ufffd\\x1b[2J"]
     assert len(replies) == 6
+
+
+def test_a_reply_keeps_its_joiners_lines_and_indents(pipe, toys):
+    text = "می\u200cخواهم 👩\u200d💻\u2028    pass\u202e\x9b"
+    replies, notes = pipe(f"{text}\n/history\n".encode(), export_dir=str(toys))
+    assert replies == ["new: می\u200cخواهم 👩\u200d💻\u2028    pass\\u202e\\x9b"]
+    assert notes[2:] == ["bot: new: می\u200cخواهم 👩\u200d💻", "         pass\\u202e\\x9b"]
 
 
 def test_commands_write_beside_the_replies(pipe, toy_address):

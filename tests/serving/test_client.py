@@ -6,14 +6,21 @@ import pytest
 import tensorflow as tf
 import trustme
 from grpc import StatusCode
-from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
+from tensorflow_serving.apis import (
+    get_model_metadata_pb2,
+    get_model_status_pb2,
+    model_service_pb2_grpc,
+    predict_pb2,
+    prediction_service_pb2_grpc,
+)
 
 from tf_dialog import Client, UserError
+from tf_dialog.serving import client as client_module
 from tf_dialog.serving.client import ServerError
 from tf_dialog.serving.server import Server
 
 
-class Scripted(prediction_service_pb2_grpc.PredictionServiceServicer):
+class Scripted(prediction_service_pb2_grpc.PredictionServiceServicer, model_service_pb2_grpc.ModelServiceServicer):
     """Fails with each of `codes` in turn, then answers once `may_answer` is set."""
 
     def __init__(self):
@@ -27,11 +34,23 @@ class Scripted(prediction_service_pb2_grpc.PredictionServiceServicer):
         self.may_answer.wait()
         return predict_pb2.PredictResponse(outputs={"reply": tf.make_tensor_proto(["at last"])})
 
+    def GetModelMetadata(self, request, context):
+        if request.model_spec.version_label != "stable":
+            context.abort(StatusCode.INVALID_ARGUMENT, "no such label")
+        return get_model_metadata_pb2.GetModelMetadataResponse(model_spec={"version": {"value": 1}})
+
+    def GetModelStatus(self, request, context):
+        """Like the stock server's, it ignores labels."""
+        versions = [request.model_spec.version.value] if request.model_spec.HasField("version") else [1, 2]
+        statuses = [{"version": version, "state": "AVAILABLE"} for version in versions]
+        return get_model_status_pb2.GetModelStatusResponse(model_version_status=statuses)
+
 
 @pytest.fixture
 def scripted():
     service, server = Scripted(), grpc.server(ThreadPoolExecutor(1))
     prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(service, server)
+    model_service_pb2_grpc.add_ModelServiceServicer_to_server(service, server)
     service.address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     server.start()
     yield service
@@ -39,13 +58,39 @@ def scripted():
     server.stop(None).wait()
 
 
-def test_a_full_queue_is_tried_again(scripted):
-    scripted.codes = [StatusCode.UNAVAILABLE] * 2
+@pytest.mark.parametrize("codes", [[StatusCode.UNAVAILABLE] * 2, [StatusCode.RESOURCE_EXHAUSTED] * 9])
+def test_a_busy_server_is_tried_again(scripted, codes, monkeypatch):
+    monkeypatch.setattr(client_module, "_LONGEST_BACKOFF", 0.01)
+    scripted.codes = list(codes)
     assert Client(scripted.address).reply(["hi"]) == "at last"
-    assert len(scripted.requests) == 3
+    assert len(scripted.requests) == len(codes) + 1
 
 
-@pytest.mark.parametrize("code", [StatusCode.RESOURCE_EXHAUSTED, StatusCode.INVALID_ARGUMENT, StatusCode.INTERNAL])
+def test_a_message_that_is_too_large_is_not_sent_again(scripted, monkeypatch):
+    monkeypatch.setattr(client_module.time, "sleep", pytest.fail)
+    with pytest.raises(ServerError, match="Send less at once"):
+        Client(scripted.address).reply(["a" * 5 * 2**20])
+
+
+def test_no_request_could_fail_or_hang_a_merged_batch(scripted):
+    client = Client(scripted.address)
+    for columns in {"context": []}, {"context": 7}, {"context": "hi", "seed": "x"}, {}:
+        with pytest.raises(UserError):
+            client.predict("generate", **columns)
+    client.predict("generate", context=[["hi"]] * 33, seed=1.0, top_p=1)
+    sent = [{name: tf.make_ndarray(x) for name, x in request.inputs.items()} for request in scripted.requests]
+    assert [{x.shape for x in inputs.values()} for inputs in sent] == [{(32,)}, {(1,)}]
+    assert {name: x.dtype for name, x in sent[0].items()} == {"context": "O", "seed": "int64", "top_p": "float32"}
+
+
+def test_a_label_is_resolved_before_its_status_is_asked_for(scripted):
+    assert Client(scripted.address).versions() == [1, 2]
+    assert Client(scripted.address, label="stable").wait_until_ready().versions() == [1]
+    with pytest.raises(ServerError, match="version label"):
+        Client(scripted.address, label="canary").wait_until_ready(0.1)
+
+
+@pytest.mark.parametrize("code", [StatusCode.NOT_FOUND, StatusCode.INVALID_ARGUMENT, StatusCode.INTERNAL])
 def test_other_failures_are_not(scripted, code):
     scripted.codes = [code]
     with pytest.raises(ServerError, match=f"{code.name}: as scripted") as raised:

@@ -3,10 +3,10 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-import tensorflow as tf
 import yaml
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format, wrappers_pb2
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
@@ -49,8 +49,9 @@ def declared():
 
 
 def test_the_image_is_pinned_and_private():
-    assert SERVICE["image"].startswith(f"tensorflow/serving:{tf.__version__.rpartition('.')[0]}.")
+    assert SERVICE["image"].startswith(f"tensorflow/serving:{version('tensorflow-serving-api').rpartition('.')[0]}.")
     assert SERVICE["ports"] == ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]
+    assert SERVICE["platform"] == "linux/amd64"
 
 
 def test_the_model_config_serves_the_mounted_export_under_the_default_name():
@@ -61,6 +62,7 @@ def test_the_model_config_serves_the_mounted_export_under_the_default_name():
 
 def test_batching_and_monitoring_configs(declared):
     assert {"--enable_batching", "--enable_per_model_batching_parameters"} <= set(FLAGS)
+    assert int(FLAGS["--grpc_max_threads"]) >= 256
     assert parse("--batching_parameters_file", declared("Batching")).num_batch_threads.value == 4
     assert parse("--monitoring_config_file", declared("Monitoring")).prometheus_config.enable
 
@@ -75,4 +77,4 @@ def test_the_rest_request_fits_its_signature(toys):
 def test_the_grpc_client_stands_alone(toy_address):
     script = "import runpy, sys; sys.modules['tf_dialog'] = None; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
     command = [sys.executable, "-c", script, EXPORT / "grpc_client.py", f"--server={toy_address}", "a\nb", "茶"]
-    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == '"new: a b|茶"\n'
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == '"new: a\\nb|茶"\n'

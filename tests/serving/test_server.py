@@ -8,11 +8,17 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
+import tensorflow as tf
+from tensorflow_serving.apis.predict_pb2 import PredictRequest
+from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 from toy_export import write_warmup
 
 from tf_dialog import Client, UserError
+from tf_dialog.exporting.session import ExportSession
 from tf_dialog.serving.server import Server
+from tf_dialog.serving.servicer import Servicer
 from tf_dialog.serving.watcher import VersionWatcher
 
 DAMAGE = {
@@ -71,6 +77,49 @@ def test_deleting_a_version_rolls_back_and_frees_it(toys, export_dir):
         watcher.refresh()
         assert watcher.current.run("serving_default", {"context": ["hi"]})["reply"] == [b"old: hi"]
     assert graph() is None
+
+
+def test_a_version_replaced_under_its_number_is_loaded_once_it_works(toys, export_dir):
+    watcher, replies = VersionWatcher(export_dir), []
+    shutil.rmtree(export_dir / "1")
+    for damage in DAMAGE["no index"], lambda _: None:
+        damage(shutil.copytree(toys / "10", export_dir / "1", dirs_exist_ok=True))
+        watcher.refresh()
+        replies += list(watcher.current.run("serving_default", {"context": ["hi"]})["reply"])
+    loaded = watcher.current
+    watcher.refresh()
+    assert (replies, watcher.current) == ([b"old: hi", b"new: hi"], loaded)
+
+
+def test_a_burst_is_bounded_and_calls_that_were_given_up_are_dropped(export_dir, monkeypatch):
+    monkeypatch.setattr("tf_dialog.serving.server._MOST_CALLS", 3)
+    monkeypatch.setattr("tf_dialog.serving.servicer._WORKERS", 1)
+    arrived, given_up, go_on, batches = threading.Semaphore(0), threading.Semaphore(0), threading.Event(), []
+    predict, run = Servicer.Predict, ExportSession.run
+
+    def noting(self, request, context):
+        context.add_callback(given_up.release)
+        arrived.release()
+        return predict(self, request, context)
+
+    def held(self, signature, inputs):
+        batches.append(len(inputs["context"]))
+        arrived.release()
+        go_on.wait(60)
+        return run(self, signature, inputs)
+
+    monkeypatch.setattr(Servicer, "Predict", noting)
+    request = PredictRequest(model_spec={"name": "tf_dialog"}, inputs={"context": tf.make_tensor_proto(["hi"] * 100)})
+    with Server(export_dir, port=0) as server, grpc.insecure_channel(server.address) as channel:
+        monkeypatch.setattr(ExportSession, "run", held)
+        call = PredictionServiceStub(channel).Predict
+        calls = [call.future(request) for _ in range(3)]
+        assert all(arrived.acquire(timeout=60) for _ in range(4))  # three calls, and the first batch
+        assert call.future(request).code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+        assert all(one.cancel() and given_up.acquire(timeout=60) for one in calls)
+        go_on.set()
+        assert Client(server.address).reply(["hi"]) == "old: hi"
+    assert batches == [32, 1]
 
 
 def test_starting_needs_one_working_version(export_dir):

@@ -14,12 +14,14 @@ import pytest
 import tiny
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import tf_dialog
 from tf_dialog import cli
 from tf_dialog.errors import UserError
 from tf_dialog.exporting.served import Served
 from tf_dialog.models.weights import named_weights
 from tf_dialog.runs.run import FORMAT, GROUPS, Run
 from tf_dialog.storage import locked
+from tf_dialog.text.metrics import words
 from tf_dialog.training.cluster import Cluster
 from tf_dialog.training.trainer import Trainer
 
@@ -29,7 +31,10 @@ pytestmark = pytest.mark.xdist_group("runs")
 @pytest.fixture(scope="module")
 def flags(tmp_path_factory):
     steps = ["--max_steps=120", "--checkpoint_steps=20", "--likelihood_share=0", "--softmax_samples=100"]
-    return [*tiny.write_corpus(tmp_path_factory.mktemp("corpus")), *tiny.SMALL, *steps, "--candidates=1"]
+    corpus = tmp_path_factory.mktemp("corpus")
+    data = tiny.write_corpus(corpus)
+    (corpus / "talk.txt").chmod(0o600)
+    return [*data, *tiny.SMALL, *steps, "--candidates=1"]
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +69,8 @@ def test_it_says_what_it_does_and_nothing_else(finished):
         if line.strip() and "%|" not in line and not line.startswith("Step ")
     ] == []
     assert " left" in result.stderr
+    assert " 0 tokens/s" not in result.stderr
+    assert f"Device: {run.report()['device']}." in result.stdout
     assert sorted(path.name for path in run.path.iterdir()) == [
         "checkpoints",
         "data",
@@ -91,7 +98,7 @@ def test_tensorboard_has_losses_scores_figures_settings_and_samples(finished):
 def test_a_run_that_is_stopped_killed_and_damaged_ends_with_the_same_weights(flags, finished, tmp_path):
     flags, checkpoints = [*flags, f"--run_dir={tmp_path}"], tmp_path / "checkpoints"
     stop_when(tmp_path / "run.json", signal.SIGKILL, *flags)
-    output, status = stop_when(checkpoints / "step-40.npz", signal.SIGINT, *flags)
+    output, status = stop_when(checkpoints / "step-40.npz", signal.SIGINT, f"--run_dir={tmp_path}")
     newest = Run.open(tmp_path).checkpoints.steps()[0]
     assert (status, f"Stopped at step {newest}" in output) == (130, True)
     with (checkpoints / f"step-{newest}.npz").open("r+b") as file:
@@ -106,10 +113,20 @@ def test_a_run_that_is_stopped_killed_and_damaged_ends_with_the_same_weights(fla
     assert [path.name for path in (tmp_path / "export").iterdir()] == ["1"]
 
 
-def test_a_finished_run_is_left_alone(flags, finished):
-    run, before = finished[0], finished[0].report_file.stat().st_mtime_ns
-    assert tiny.run("train", *flags, f"--run_dir={run.path}").stdout.startswith("Trained for 120 steps")
-    assert (run.report_file.stat().st_mtime_ns, len(list(run.export_dir.iterdir()))) == (before, 1)
+def test_a_finished_run_is_left_alone(flags, finished, tmp_path):
+    path = shutil.copytree(finished[0].path, tmp_path / "renamed")
+    before = {file: file.stat().st_mtime_ns for file in path.rglob("*")}
+    for more in flags, [], ["--max_steps=100", "--learning_rate=0.1", "--layout=padded", "--temperature=0.8"]:
+        assert tiny.run("train", *more, f"--run_dir={path}/").stdout.startswith("Trained for 120 steps")
+    assert {file: file.stat().st_mtime_ns for file in path.rglob("*")} == before
+
+
+def test_what_is_made_from_a_private_file_is_private(finished, tmp_path):
+    run, results, study = finished[0], tmp_path / "results", tmp_path / "study"
+    held_out = "--split=validation", "--keep_leaks", "--ranked_replies=0"
+    assert tiny.run("evaluate", f"--run_dir={run.path}", *held_out, f"--output_dir={results}").returncode == 0
+    assert tiny.run("rate", f"--comparison={results}", f"--rating_dir={study}").returncode == 0
+    assert [path for path in (*run.path.rglob("*"), *tmp_path.rglob("*")) if path.stat().st_mode & 0o077] == []
 
 
 def test_a_full_disk_leaves_the_last_good_checkpoint(finished, tmp_path):
@@ -191,13 +208,21 @@ def test_init_from_takes_over_weights_and_tokenizer_whatever_the_layout(finished
     assert all(np.array_equal(weight.numpy(), best[name]) for name, weight in weights.items())
 
 
-def test_a_packed_run_goes_on_padded_and_exports_no_xla(flags, finished, tmp_path):
+def test_a_packed_run_goes_on_padded_and_exports_as_last_time_with_no_xla(flags, finished, tmp_path):
     path = shutil.copytree(finished[0].path, tmp_path / "run")
+    home = os.environ | {"HOME": str(tmp_path)}
+    assert tiny.run("export", "--run_dir=~/run", "--banned_words=the", "--candidates=2", env=home).returncode == 0
+    assert tiny.run("train", *flags, f"--run_dir={path}").stdout.startswith("Trained for 120 steps")
     result = tiny.run("train", *flags, f"--run_dir={path}", "--layout=padded", "--max_steps=136", "--profile")
     assert "Resuming from step 120" in result.stdout
     assert json.loads((path / "report.json").read_text())["layout"] == "padded"
-    assert not any(word in (path / "export/2/saved_model.pb").read_bytes() for word in (b"_XlaMustCompile", b"Cudnn"))
+    assert not any(word in (path / "export/3/saved_model.pb").read_bytes() for word in (b"_XlaMustCompile", b"Cudnn"))
     assert list(path.glob("tensorboard/plugins/profile/*/*.xplane.pb"))
+    with tf_dialog.load(path / "export/1") as first, tf_dialog.load(path / "export/3") as last:
+        before, after = (model.generate([["I am cold."]] * 30, seed=range(30)) for model in (first, last))
+    said = [{word for own in found for one in own for word in words(one.text)} for found in (before, after)]
+    assert (["the" in own for own in said], len(after[0])) == ([True, False], 2)
+    assert not any(file.stat().st_mode & 0o077 for file in path.glob("export/**/*"))
 
 
 @pytest.mark.parametrize("path", sorted(cli.CONFIGS.rglob("*.flags")), ids=lambda path: path.name)

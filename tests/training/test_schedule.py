@@ -46,3 +46,22 @@ def test_however_short_a_run_its_last_step_is_adversarial():
 )
 def test_what_ends_a_run(settings, state, finished):
     assert schedule(**settings).finished(state) == finished
+
+
+@pytest.mark.parametrize(
+    ("settings", "steps", "validated"),
+    [
+        ({"replies": 20}, 300, list(range(30, 301, 30))),
+        ({"max_steps": 50}, 50, [20, 40]),
+        ({"max_steps": 8000}, 1600, [500, 800, 1000, 1500, 1600]),
+        ({"replies": 20, "checkpoint_steps": 140}, 300, [140, 280]),
+    ],
+)
+def test_a_small_run_validates_often(settings, steps, validated):
+    rule, state, found = schedule(**settings), State(), []
+    for _ in range(steps):
+        before, state.step = rule.progress(state), state.step + 1
+        if rule.validation_due(state, before):
+            found.append(state.step)
+            state.validated_step = state.step
+    assert found == validated

@@ -18,7 +18,7 @@ from tf_dialog.evaluation.examples import Example, choose_examples
 from tf_dialog.evaluation.figures import Figures, interval
 from tf_dialog.evaluation.settings import BASELINES, TRUTH, EvaluationSettings, HeldOutSettings
 from tf_dialog.exporting.versions import find_versions
-from tf_dialog.runs.run import Run
+from tf_dialog.runs.run import RECORD, Run, source_files
 
 
 def compare(settings: EvaluationSettings, held_out: HeldOutSettings | None = None) -> dict[str, Any]:
@@ -33,6 +33,11 @@ def compare(settings: EvaluationSettings, held_out: HeldOutSettings | None = Non
             answers[name] = answer(model, examples, settings)
     summary = summarise(examples, answers, Background(corpora[0].dialogues("train")), settings.seed)
     return {"decoding": settings.decoding, "leaked_dialogues": leaks, "leaks_kept": settings.keep_leaks} | summary
+
+
+def sources(settings: EvaluationSettings, held_out: HeldOutSettings) -> list[Path]:
+    """The files whose text a comparison may hold."""
+    return [*(path / RECORD for path in _named(settings.run_dir).values()), *source_files(held_out.data)]
 
 
 def find_examples(
@@ -96,7 +101,7 @@ def _describe(own: Figures, first: Figures) -> dict[str, Any]:
 
 def _named(run_dirs: Sequence[str]) -> dict[str, Path]:
     """Each run by the name of its folder, or by its whole path where that name is taken."""
-    paths = list(dict.fromkeys(Path(run_dir).expanduser().resolve() for run_dir in run_dirs if run_dir))
+    paths = list(dict.fromkeys(Path(run_dir).resolve() for run_dir in run_dirs if run_dir))
     if not paths:
         raise UserError("give --run_dir: the folder that `train` wrote, or several with commas between them.")
     names = [*BASELINES, *(path.name for path in paths)]

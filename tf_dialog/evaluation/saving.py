@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from tf_dialog.errors import UserError
+from tf_dialog.serving.lines import one_line
+from tf_dialog.storage import replacing
 
-_FILE = "comparison.json"
+COMPARISON_FILE = "comparison.json"
 
 
 def save(comparison: Mapping[str, Any], directory: Path) -> None:
@@ -15,17 +17,18 @@ def save(comparison: Mapping[str, Any], directory: Path) -> None:
     from tf_dialog.evaluation.plot import plot  # Matplotlib takes most of a second to import.
 
     (directory / "replies").mkdir(parents=True, exist_ok=True)
-    (directory / _FILE).write_text(json.dumps(comparison))
+    with replacing(directory / COMPARISON_FILE) as draft:  # Written in place, a file would keep its permissions.
+        draft.write_text(json.dumps(comparison))
     for name, answers in comparison["answers"].items():
-        lines = "".join(" ".join(reply.split()) + "\n" for reply in answers["replies"])
-        (directory / "replies" / f"{name.strip('/').replace('/', '_')}.txt").write_text(lines, "utf-8")
+        with replacing(directory / "replies" / f"{name.strip('/').replace('/', '_')}.txt") as draft:
+            draft.write_text("".join(one_line(reply) + "\n" for reply in answers["replies"]), "utf-8")
     plot(comparison["systems"], directory / "plot.svg")
 
 
 def load_replies(directory: Path) -> tuple[list[list[str]], dict[str, list[str]]]:
     """The contexts of a saved comparison, and each system's replies to them."""
     try:
-        comparison = json.loads((directory / _FILE).read_bytes())
+        comparison = json.loads((directory / COMPARISON_FILE).read_bytes())
         return comparison["contexts"], {name: answers["replies"] for name, answers in comparison["answers"].items()}
     except OSError, ValueError, LookupError, TypeError:
         raise UserError(f"{directory} holds no comparison. Write one with `evaluate --output_dir`.") from None

@@ -6,7 +6,7 @@ import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tf_dialog.cli import printable
+from tf_dialog.cli import printable_lines
 from tf_dialog.errors import UserError
 from tf_dialog.evaluation.settings import BASELINES, TRUTH, RatingSettings
 from tf_dialog.text.tokenizer import NATURAL_SPACING, rewrite
@@ -24,7 +24,7 @@ def write_sheets(
     contexts: Sequence[Sequence[str]], replies: Mapping[str, Sequence[str]], settings: RatingSettings
 ) -> list[Path]:
     """Returns the sheets. They have a folder of their own, so that it can be handed out without the key."""
-    directory = Path(settings.rating_dir).expanduser()
+    directory = Path(settings.rating_dir)
     if (directory / KEY_FILE).exists():
         raise UserError(f"{directory} already holds a key, which its sheets need. Choose another --rating_dir.")
     systems = list(dict.fromkeys(settings.systems)) or [*(name for name in replies if name not in BASELINES), TRUTH]
@@ -59,5 +59,5 @@ def _cell(turns: Sequence[str], last: str) -> str:
     Spacing is tidied for all systems alike: a corpus's spaced punctuation would give the true replies away.
     """
     speakers = last + "AB".replace(last, "")
-    texts = [printable(rewrite(turn[:_MOST_CHARACTERS], NATURAL_SPACING)) for turn in turns[-_MOST_TURNS:]]
-    return "\n".join(f"{speakers[(len(texts) - 1 - i) % 2]}: {text}" for i, text in enumerate(texts))
+    texts = [printable_lines(rewrite(turn[:_MOST_CHARACTERS], NATURAL_SPACING)) for turn in turns[-_MOST_TURNS:]]
+    return "\n".join(f"{speakers[(len(texts) - 1 - i) % 2]}: {line}" for i, lines in enumerate(texts) for line in lines)

@@ -19,7 +19,12 @@ class GeneratorSettings(Settings):
         "xavier", "How weights start: uniform is from -0.08 to 0.08.", choices=("xavier", "uniform")
     )
     max_turns: int = setting(8, "How many of the latest turns are read.", least=1, most=64)
-    max_turn_tokens: int = setting(48, "How many tokens of a turn are read or learned.", least=2, most=512)
+    max_turn_tokens: int = setting(
+        48,
+        "Tokens of a turn that are read or learned. If not given, `train` raises it, up to 256, to fit the data.",
+        least=2,
+        most=512,
+    )
     dropout: float = setting(0.2, "Share of units dropped in training.", least=0, most=0.9)
     recall: int = setting(
         32, "How many tokens of earlier turns attention and copying see too. In the papers, 0.", least=0, most=512

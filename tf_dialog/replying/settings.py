@@ -20,7 +20,12 @@ class DecodingSettings(Settings):
     )
     top_p: float = setting(1.0, "Draw from the likeliest tokens that add up to this probability.", least=0, most=1)
     temperature: float = setting(0.8, "Below 1 is safer, above 1 bolder; 0 is greedy.", least=0, most=100)
-    max_tokens: int = setting(48, "The longest reply, unless a request says otherwise.", least=1, most=MOST_TOKENS)
+    max_tokens: int = setting(
+        48,
+        "The longest reply, unless a request says otherwise. If not given, --max_turn_tokens.",
+        least=1,
+        most=MOST_TOKENS,
+    )
     length_penalty: float = setting(1.0, "Beam search: 0 ranks by probability; more favours length.", least=0, most=10)
     banned_words: tuple[str, ...] = setting((), "Words or phrases, in any case, that no reply may hold.")
     predict_keywords: bool = setting(True, "Keyword models: choose a keyword when the caller gives none.")

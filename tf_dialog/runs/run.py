@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-import json
+import glob
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,12 +13,16 @@ from tf_dialog.data.masking import masked
 from tf_dialog.data.preparation import Prepared, prepare
 from tf_dialog.data.reading import fingerprint, read_dialogues
 from tf_dialog.data.settings import ReadSettings, SplitSettings
+from tf_dialog.data.sources import BUILT_IN, find
 from tf_dialog.errors import UserError
 from tf_dialog.keywords.settings import KeywordSettings
 from tf_dialog.models.settings import KEYWORD_MODELS, DeviceSettings, ModelSettings, OptimizerSettings
-from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.permissions import as_private_as
+from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
 from tf_dialog.runs.checkpoints import Checkpoints
+from tf_dialog.runs.lengths import fit_turn_tokens
 from tf_dialog.runs.migration import FORMAT, migrate
+from tf_dialog.runs.records import check_flags, damaged, read_record, write_record
 from tf_dialog.runs.settings import TrainingSettings
 from tf_dialog.settings import Settings
 from tf_dialog.storage import PARTIAL, locked, replacing
@@ -29,7 +33,7 @@ if TYPE_CHECKING:
 
 _LASTING_GROUPS = ReadSettings, SplitSettings, TokenizerSettings, ModelSettings, KeywordSettings
 GROUPS = TrainingSettings, *_LASTING_GROUPS, OptimizerSettings, DeviceSettings, DecodingSettings
-# What cannot change once a run has a checkpoint. Files are compared by content, not by name.
+# What cannot change once a run has begun. Files are compared by content, not by name.
 _LASTING = {f.name for group in _LASTING_GROUPS for f in dataclasses.fields(group)} | {
     "seed",
     "batch_size",
@@ -37,63 +41,98 @@ _LASTING = {f.name for group in _LASTING_GROUPS for f in dataclasses.fields(grou
     "init_from",
 }
 _FILES = "data", "validation_data", "test_data", "keyword_data", "keyword_terms"
+_PATHS = *_FILES, "init_from"
 # What a run takes over from its --init_from.
 _INHERITED = "tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual", "copy", "recall"
+_ALWAYS_STORED = {"data", "model", "width", "layers", "tokenizer", "seed"}
+RECORD = "run.json"
 
 
 @dataclasses.dataclass(frozen=True)
 class Run:
     path: Path
     flags: dict[str, Any]
-    fingerprints: dict[str, str]  # of the files that the flags name
+    fingerprints: dict[str, str]  # of the files that the flags name; none until they have been read
+    given: frozenset[str]  # the flags that `train` was given; the rest are defaults, or were fitted to the data
 
     @classmethod
     def open(cls, path: Path) -> Run:
-        try:
-            record = json.loads((path / "run.json").read_bytes())
-        except FileNotFoundError, NotADirectoryError:
-            raise UserError(f"{path} is not a run directory. Give the --run_dir that `train` was given.") from None
-        except ValueError:
-            raise UserError(f"{path / 'run.json'} is damaged; restore it from a copy.") from None
-        if record["format"] > FORMAT:
+        file = path / RECORD
+        if not file.exists():
+            raise UserError(f"{path} is not a run directory. Give the --run_dir that `train` was given.")
+        if read_record(file, format=int)["format"] > FORMAT:
             raise UserError(f"{path} was written by a newer tf_dialog; upgrade to open it.")
-        return cls(path, _complete(migrate(record["flags"], record["format"])), record["fingerprints"])
+        record = read_record(file, flags=dict, fingerprints=dict, given=list | None)
+        if not record["flags"].keys() >= _ALWAYS_STORED:
+            raise damaged(file)
+        check_flags(file, record["flags"], GROUPS)
+        flags = _complete(migrate(record["flags"], record["format"]) | {"run_dir": str(path)})
+        return cls(path, flags, record["fingerprints"], frozenset(map(str, record.get("given", flags))))
 
     @classmethod
     @contextlib.contextmanager
     def claim(cls, given: Mapping[str, Any]) -> Iterator[Run]:
-        """Starts or resumes the run that the flags name, prepares its data, and keeps other trainers out."""
+        """Starts or resumes the run that the flags name, prepares its data, and keeps other trainers out.
+
+        Until the block ends, new files are no more readable than the data.
+        """
+        given = _normalised(given)
         path = Path(TrainingSettings.from_dict(given).run_dir)
-        fingerprints = {name: given[name] and fingerprint(given[name]) for name in _FILES if name in given}
-        path.mkdir(parents=True, exist_ok=True)
-        with locked(path, f"another trainer is using {path}. Stop it, or give another --run_dir."):
-            old = cls.open(path) if (path / "run.json").exists() else None
-            if old is None and any(child.suffix != PARTIAL for child in path.iterdir()):
-                raise UserError(f"--run_dir={path} holds other files. Give a new or empty folder.")
-            if old and (old.checkpoints.steps() or old.export_dir.exists()):
-                run = cls(path, _complete({**old.flags, **given}), old.fingerprints | fingerprints)
-                if differences := run._differences(old):
-                    raise UserError(
-                        f"{path} was trained with {differences}. Give a new --run_dir, perhaps with --init_from."
-                    )
-            else:
-                run = cls(path, _complete({**_inherited(given), **given}), dict.fromkeys(_FILES, "") | fingerprints)
-                run.fingerprints["data"] = run.fingerprints["data"] or fingerprint(run.flags["data"])
-                if old and run._differences(old):  # Nothing was learned yet, so nothing is lost.
-                    run._keywords_file.unlink(missing_ok=True)
-                    shutil.rmtree(path / "data", ignore_errors=True)
-            if run != old:
-                run.report_file.unlink(missing_ok=True)
-                _write_json(path / "run.json", {"format": FORMAT, "flags": run.flags, "fingerprints": run.fingerprints})
+        records = [Path(folder, RECORD) for folder in (path, given.get("init_from")) if folder]
+        with as_private_as([*records, *source_files(*(given.get(name, "") for name in _FILES))], path):
+            path.mkdir(parents=True, exist_ok=True)
+            with locked(path, f"another trainer is using {path}. Stop it, or give another --run_dir."):
+                yield cls.open(path)._resume(given) if (path / RECORD).exists() else cls._start(path, given)
+
+    @classmethod
+    def _start(cls, path: Path, given: Mapping[str, Any]) -> Run:
+        if any(child.suffix != PARTIAL for child in path.iterdir()):
+            raise UserError(f"--run_dir={path} holds other files. Give a new or empty folder.")
+        run = cls(path, _complete({**_inherited(given), **given, "run_dir": str(path)}), {}, frozenset(given))
+        run._store()  # before anything slow, so that a kill cannot lose what was asked for
+        try:
+            run = dataclasses.replace(run, fingerprints=_fingerprints(run.flags))
+            run._store()
             run._prepare()
-            yield run
+        except UserError:  # The data was refused, so there is no run, and other flags can be tried here.
+            shutil.rmtree(path / "data", ignore_errors=True)
+            run.record_file.unlink()
+            raise
+        return run._with_fitted_lengths()
+
+    def _resume(self, given: Mapping[str, Any]) -> Run:
+        flags = _complete({**self.flags, **given, "run_dir": str(self.path)})
+        if self.checkpoints.steps() and not (self.path / "data").exists():
+            raise damaged(self.path / "data")
+        fingerprints = self.fingerprints | _fingerprints(given if self._is_prepared else flags)
+        run = Run(self.path, flags, fingerprints, self.given | set(given))
+        if differences := run._differences(self):
+            raise UserError(
+                f"{self.path} was trained with {differences}. Give a new --run_dir, perhaps with --init_from."
+            )
+        # Repeating the first command changes nothing, and so must not undo what `export` has set since.
+        changes = {name: flags[name] for name in given if name not in self.given or flags[name] != self.flags[name]}
+        if self.report_file.exists():
+            current = self.decoding_flags()
+            same = DecodingSettings.from_dict(current | changes) == DecodingSettings.from_dict(current)
+            if same and not run._has_steps_left():
+                return self
+            self.checkpoints.best()  # Raises if there is nothing to go on from.
+            self.report_file.unlink()
+        self.keep_decoding(changes)
+        run._store()
+        run._prepare()
+        return run._with_fitted_lengths()
 
     def settings[S: Settings](self, group: type[S]) -> S:
         return group.from_dict(self.flags)
 
     @functools.cached_property
     def data(self) -> Prepared:
-        return Prepared(self.path / "data")
+        try:
+            return Prepared(self.path / "data")
+        except ValueError, LookupError, TypeError, EOFError, RuntimeError:
+            raise damaged(self.path / "data") from None
 
     @property
     def keywords(self) -> KeywordTable | None:
@@ -114,12 +153,66 @@ class Run:
         """Written last: a run that has one is finished."""
         return self.path / "report.json"
 
+    @property
+    def record_file(self) -> Path:
+        """Written first. It is as private as the run's data."""
+        return self.path / RECORD
+
+    def report(self) -> dict[str, Any]:
+        return read_record(self.report_file, steps=int, best_step=int, minutes=int | float)
+
     def write_report(self, report: Mapping[str, Any]) -> None:
-        _write_json(self.report_file, report)
+        write_record(self.report_file, report)
+
+    def decoding_flags(self) -> dict[str, Any]:
+        """Those of the last export, which the next one keeps."""
+        kept = read_record(self._decoding_file) if self._decoding_file.exists() else {}
+        check_flags(self._decoding_file, kept, [DecodingSettings])
+        return dataclasses.asdict(DecodingSettings.from_dict(self.flags | kept))
+
+    def keep_decoding(self, changes: Mapping[str, Any]) -> None:
+        """Stores the decoding flags among `changes` for later versions."""
+        current = self.decoding_flags()
+        if (changed := dataclasses.asdict(DecodingSettings.from_dict(current | dict(changes)))) != current:
+            with as_private_as([self.record_file], self._decoding_file):
+                write_record(self._decoding_file, changed)
+
+    @property
+    def _decoding_file(self) -> Path:
+        """Apart from run.json, since `export` may write it while a trainer has the run."""
+        return self.path / "decoding.json"
 
     @property
     def _keywords_file(self) -> Path:
         return self.path / "keywords.npz"
+
+    @property
+    def _is_prepared(self) -> bool:
+        return (self._keywords_file if self.flags["model"] in KEYWORD_MODELS else self.path / "data").exists()
+
+    def _store(self) -> None:
+        record = {"format": FORMAT, "flags": self.flags, "fingerprints": self.fingerprints, "given": sorted(self.given)}
+        write_record(self.record_file, record)
+
+    def _has_steps_left(self) -> bool:
+        """Whether these flags' limits lie beyond where the finished run stopped."""
+        settings, report = self.settings(TrainingSettings), self.report()
+        if settings.spent(report["steps"], 60 * report["minutes"], self.data.summary["replies"]["train"]) >= 1:
+            return False
+        return not settings.out_of_patience((self.checkpoints.latest() or self.checkpoints.best()).state["stale"])
+
+    def _with_fitted_lengths(self) -> Run:
+        """Lengths that were not given follow the data. From the first checkpoint on, they stay."""
+        if self.checkpoints.steps():
+            return self
+        flags = dict(self.flags)
+        if "max_turn_tokens" not in self.given:
+            flags["max_turn_tokens"] = fit_turn_tokens(self.data.corpus("train"))
+        if "max_tokens" not in self.given:
+            flags["max_tokens"] = min(flags["max_turn_tokens"], MOST_TOKENS)
+        run = dataclasses.replace(self, flags=flags)
+        run._store()
+        return run
 
     def _prepare(self) -> None:
         read, keywords = self.settings(ReadSettings), self.settings(KeywordSettings)
@@ -137,12 +230,21 @@ class Run:
                 table.save(draft)
 
     def _differences(self, old: Run) -> str:
-        settings = [name for name in sorted(_LASTING - set(_FILES)) if self.flags[name] != old.flags[name]]
-        files = [name for name in _FILES if self.fingerprints[name] != old.fingerprints[name]]
+        settings = [name for name in sorted(_LASTING - set(_PATHS)) if self.flags[name] != old.flags[name]]
+        files = [name for name in _PATHS if self._names_other_files(old, name)]
         return "; ".join(
             [f"--{name}={old.flags[name]}, not {self.flags[name]}" for name in settings]
             + [f"other --{name} (then {old.flags[name] or 'none'})" for name in files]
         )
+
+    def _names_other_files(self, old: Run, flag: str) -> bool:
+        """By content where that is known, and else by place, unless what was there has been moved."""
+        if flag in old.fingerprints:
+            return self.fingerprints[flag] != old.fingerprints[flag]
+        now, then = _absolute(self.flags[flag]), _absolute(old.flags[flag])
+        if {now, then} & {"", BUILT_IN}:
+            return now != then
+        return Path(then).exists() and Path(now).resolve() != Path(then).resolve()
 
 
 def _complete(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -163,6 +265,25 @@ def _inherited(given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: source.flags[name] for name in (*_INHERITED, "model")}
 
 
-def _write_json(path: Path, content: Mapping[str, Any]) -> None:
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(content, indent=2) + "\n")
+def _normalised(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given flags as they are stored: checked, and with paths that mean the same from any folder."""
+    flags = _complete(given)
+    return {name: _absolute(flags[name]) if name in _PATHS else flags[name] for name in flags if name in given}
+
+
+def _absolute(source: str) -> str:
+    """A link keeps its own name, which may tell the format, and a glob stays a glob."""
+    if source in ("", BUILT_IN):
+        return source
+    here = str(Path.cwd())
+    return str(Path(here if Path(source).exists() else glob.escape(here), source))
+
+
+def _fingerprints(flags: Mapping[str, Any]) -> dict[str, str]:
+    return {name: flags[name] and fingerprint(flags[name]) for name in _FILES if name in flags}
+
+
+def source_files(*sources: str) -> list[Path]:
+    """The users' files that flags such as --data name."""
+    roles = (role for source in set(sources) - {"", BUILT_IN} for role in find(source).items())
+    return [Path(part.path) for name, files in roles if name != "other" for file in files for part in file.parts]

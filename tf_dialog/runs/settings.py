@@ -1,8 +1,12 @@
 """How long and by what schedule a model trains."""
 
 import dataclasses
+import math
 
 from tf_dialog.settings import Settings, setting
+
+_DEFAULT_MINUTES = 30
+_FEWEST_STEPS = 300  # However small the data, --max_epochs leaves this many.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,10 +31,21 @@ class TrainingSettings(Settings):
         choices=("linear", "on_rise", "constant"),
     )
     rise_steps: int = setting(50, "on_rise: how many steps each loss is averaged over.", least=1)
-    checkpoint_steps: int = setting(500, "Validate and save this often.", least=1)
+    checkpoint_steps: int = setting(
+        0, "Validate and save this often. 0: every 500 steps, and after each tenth of the run.", least=0
+    )
     validation_replies: int = setting(
         2000, "Replies that perplexity is measured on; an eighth are also answered.", least=1
     )
     select_by: str = setting("perplexity", "What makes a checkpoint the best.", choices=("perplexity", "bleu2"))
     patience: int = setting(0, "Stop after this many validations without a new best. 0: never.", least=0)
     profile: bool = setting(False, "Record steps 10 to 14 for TensorBoard's profiler.")
+
+    def spent(self, step: int, seconds: float, replies: int) -> float:
+        """The share of the steps or of the time, whichever is further on, for data of so many `replies`."""
+        steps = self.max_steps or max(_FEWEST_STEPS, self.max_epochs * replies // self.batch_size)
+        minutes = self.max_minutes or (math.inf if self.max_steps else _DEFAULT_MINUTES)
+        return max(step / steps, seconds / 60 / minutes)
+
+    def out_of_patience(self, stale: int) -> bool:
+        return 0 < self.patience <= stale

@@ -1,7 +1,7 @@
 """A client of TensorFlow Serving, or of `serve`, over gRPC."""
 
 import contextlib
-import json
+import random
 import time
 from collections.abc import Mapping
 from typing import Any, Self
@@ -19,18 +19,11 @@ from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServic
 
 from tf_dialog.errors import UserError
 from tf_dialog.exporting.defaults import MODEL_NAME, PORT, TIMEOUT
-from tf_dialog.serving.responder import Responder
+from tf_dialog.serving.model import ExportedModel
 from tf_dialog.serving.tensors import to_proto
 
-# No signature keeps state, so any call may be repeated. Only UNAVAILABLE (no connection, or a full queue) can pass by
-# itself; repeating a call that timed out would add to the load that made it slow.
-_RETRIES = {
-    "maxAttempts": 5,
-    "initialBackoff": "0.05s",
-    "maxBackoff": "1s",
-    "backoffMultiplier": 2,
-    "retryableStatusCodes": ["UNAVAILABLE"],
-}
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.05, 1.0  # seconds
+_ATTEMPTS_WHEN_UNAVAILABLE = 5
 _ADVICE = {
     grpc.StatusCode.UNAVAILABLE: "Check that the server is running there, and that both ends or neither use TLS",
     grpc.StatusCode.DEADLINE_EXCEEDED: "Allow a longer timeout, or send less at once",
@@ -50,7 +43,7 @@ class ServerError(UserError):
         self.code = code
 
 
-class Client(Responder):
+class Client(ExportedModel):
     """Talks to the model `model_name` at `address`: to its newest version, unless given a `version` or a `label`.
 
     `timeout` is in seconds for each call. For TLS, give `credentials=grpc.ssl_channel_credentials(...)`.
@@ -76,10 +69,9 @@ class Client(Responder):
         if version is not None:
             self._spec.version.value = version
         options = [
-            ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRIES}]})),
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
-            ("grpc.enable_http_proxy", not address.startswith(("localhost:", "127.0.0.1:", "[::1]:"))),
+            ("grpc.enable_http_proxy", not address.startswith(("localhost:", "127.0.0.1:", "[::1]:", "unix:"))),
         ]
         self._channel = (
             grpc.secure_channel(address, credentials, options)
@@ -91,13 +83,12 @@ class Client(Responder):
     @property
     def signatures(self) -> Mapping[str, SignatureDef]:
         """Asked for each time, since a new version may be another kind of model."""
-        request = GetModelMetadataRequest(model_spec=self._spec, metadata_field=["signature_def"])
-        packed = self._call(self._predictions.GetModelMetadata, request, self._timeout).metadata["signature_def"]
+        packed = self._metadata(self._timeout).metadata["signature_def"]
         found = SignatureDefMap.FromString(packed.value).signature_def
         return {name: found[name] for name in sorted(found) if not name.startswith("__")}
 
     def versions(self) -> list[int]:
-        """The versions that are ready to answer, oldest first."""
+        """The versions that are ready to answer, oldest first. With a `version` or a `label`, only that one."""
         return self._ready_versions(self._timeout)
 
     def wait_until_ready(self, timeout: float = 60.0) -> Self:
@@ -116,8 +107,15 @@ class Client(Responder):
     def close(self) -> None:
         self._channel.close()
 
+    def _metadata(self, timeout: float) -> Any:
+        request = GetModelMetadataRequest(model_spec=self._spec, metadata_field=["signature_def"])
+        return self._call(self._predictions.GetModelMetadata, request, timeout)
+
     def _ready_versions(self, timeout: float) -> list[int]:
-        response = self._call(self._models.GetModelStatus, GetModelStatusRequest(model_spec=self._spec), timeout)
+        spec = self._spec
+        if spec.version_label:  # GetModelStatus ignores labels, and would report on every version.
+            spec = ModelSpec(name=spec.name, version=self._metadata(timeout).model_spec.version)
+        response = self._call(self._models.GetModelStatus, GetModelStatusRequest(model_spec=spec), timeout)
         return sorted(one.version for one in response.model_version_status if one.state == ModelVersionStatus.AVAILABLE)
 
     def _run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -127,9 +125,23 @@ class Client(Responder):
         return {name: tf.make_ndarray(tensor) for name, tensor in outputs.items()}
 
     def _call(self, method: grpc.UnaryUnaryMultiCallable, request: Any, timeout: float) -> Any:
-        try:
-            return method(request, timeout=timeout)
-        except grpc.RpcError as error:
-            code, details = error.code(), " ".join((error.details() or "").split())
-            advice = _ADVICE.get(code, "See the server's log")
-            raise ServerError(f"a call to {self.name} failed. {advice}. ({code.name}: {details})", code) from None
+        """No signature keeps state, so any call may be repeated. gRPC's own retries end too soon to outlast a burst."""
+        deadline, backoff, attempt = time.monotonic() + timeout, _FIRST_BACKOFF, 1
+        while True:
+            try:
+                return method(request, timeout=deadline - time.monotonic())
+            except grpc.RpcError as error:
+                code, details = error.code(), " ".join((error.details() or "").split())
+            pause, backoff = backoff * random.uniform(0.5, 1.5), min(2 * backoff, _LONGEST_BACKOFF)
+            if not _may_pass(code, details, attempt) or time.monotonic() + pause >= deadline:
+                advice = _ADVICE.get(code, "See the server's log")
+                raise ServerError(f"a call to {self.name} failed. {advice}. ({code.name}: {details})", code)
+            time.sleep(pause)
+            attempt += 1
+
+
+def _may_pass(code: grpc.StatusCode, details: str, attempt: int) -> bool:
+    """Whether a failure can pass by itself. Repeating a call that timed out would add to the load that slowed it."""
+    if code == grpc.StatusCode.RESOURCE_EXHAUSTED:  # Every thread is taken, or else the message is too large.
+        return "larger than max" not in details
+    return code == grpc.StatusCode.UNAVAILABLE and attempt < _ATTEMPTS_WHEN_UNAVAILABLE

@@ -5,9 +5,10 @@ import re
 import sys
 from collections.abc import Callable
 
-from tf_dialog.cli import printable
+from tf_dialog.cli import printable, printable_lines
+from tf_dialog.data.dialogue import LINE_BREAK
 from tf_dialog.errors import UserError
-from tf_dialog.serving.responder import Candidate, Responder
+from tf_dialog.serving.model import Candidate, ExportedModel
 
 _TURNS_SENT = 100  # More than a model reads.
 _ALTERNATIVES = 16
@@ -22,7 +23,7 @@ _HELP = """\
 class Conversation:
     """The turns so far, and the commands that act on them. Only replies go to standard output."""
 
-    def __init__(self, model: Responder, seed: int) -> None:
+    def __init__(self, model: ExportedModel, seed: int) -> None:
         self._model, self._seeds = model, itertools.count(seed)
         self._turns: list[str] = []
         self._keyword = ""
@@ -46,7 +47,7 @@ class Conversation:
                 if re.match(r"/\w+(\s|$)", line) and line.split()[0] not in self._commands:
                     raise UserError(f"{line.split()[0]} is not a command. /help lists them.")
                 if line and not self._obey(line):
-                    print(f"bot> {_shown(self._answer(line))}")
+                    print(_shown("bot> ", self._answer(line)))
             except UserError as error:
                 _note(f"error: {printable(str(error))}")
             except EOFError:
@@ -59,7 +60,7 @@ class Conversation:
             if not line:
                 print(flush=True)
             elif not self._obey(line):
-                print(printable(self._answer(line).text), flush=True)
+                print(LINE_BREAK.join(printable_lines(self._answer(line).text)), flush=True)
 
     def _obey(self, line: str) -> bool:
         """Carries out `line` if it is a command."""
@@ -84,7 +85,7 @@ class Conversation:
         for candidate in self._candidates(self._turns[:-1]):
             distinct.setdefault(candidate.text, candidate)
         for candidate in itertools.islice(distinct.values(), _ALTERNATIVES):
-            _note(f"{candidate.score:8.3f}  {_shown(candidate)}")
+            _note(_shown(f"{candidate.score:8.3f}  ", candidate))
 
     def _set_keyword(self, keyword: str) -> None:
         if keyword:
@@ -94,15 +95,20 @@ class Conversation:
 
     def _show_history(self, _: str) -> None:
         for speaker, turn in zip(itertools.cycle(["you", "bot"]), self._turns):
-            _note(f"{speaker}: {printable(turn)}")
+            _note(_after(f"{speaker}: ", turn))
 
     def _reset(self, _: str) -> None:
         self._turns, self._keyword = [], ""
         _note("A new conversation.")
 
 
-def _shown(reply: Candidate) -> str:
-    return printable(reply.text) + (f"  [{printable(reply.keyword)}]" if reply.keyword else "")
+def _shown(label: str, reply: Candidate) -> str:
+    return _after(label, reply.text) + (f"  [{printable(reply.keyword)}]" if reply.keyword else "")
+
+
+def _after(label: str, text: str) -> str:
+    """Later lines stand under the first."""
+    return label + ("\n" + " " * len(label)).join(printable_lines(text))
 
 
 def _note(text: str) -> None:

@@ -9,10 +9,10 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tf_dialog.errors import UserError
 from tf_dialog.exporting.session import ExportSession
 from tf_dialog.exporting.versions import find_versions
-from tf_dialog.serving.responder import Responder
+from tf_dialog.serving.model import ExportedModel
 
 
-class LocalModel(Responder):
+class LocalModel(ExportedModel):
     """One version of an export, in a session."""
 
     def __init__(self, version_dir: Path) -> None:

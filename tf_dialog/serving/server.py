@@ -11,10 +11,10 @@ from tensorflow_serving.apis.prediction_service_pb2_grpc import add_PredictionSe
 
 from tf_dialog.errors import UserError
 from tf_dialog.exporting.defaults import MODEL_NAME, PORT
-from tf_dialog.serving.service import Service
+from tf_dialog.serving.servicer import Servicer
 from tf_dialog.serving.watcher import VersionWatcher
 
-_THREADS = 8
+_MOST_CALLS = 128  # running or waiting; more get RESOURCE_EXHAUSTED at once
 _GRACE_SECONDS = 10
 _OPTIONS = [
     ("grpc.max_receive_message_length", 64 * 2**20),
@@ -39,10 +39,12 @@ class Server:
         credentials: grpc.ServerCredentials | None = None,
     ) -> None:
         self._watcher = VersionWatcher(export_dir)
-        self._server = grpc.server(ThreadPoolExecutor(_THREADS), options=_OPTIONS)
-        service = Service(model_name, self._watcher)
-        add_PredictionServiceServicer_to_server(service, self._server)
-        add_ModelServiceServicer_to_server(service, self._server)
+        self._server = grpc.server(
+            ThreadPoolExecutor(_MOST_CALLS), options=_OPTIONS, maximum_concurrent_rpcs=_MOST_CALLS
+        )
+        self._servicer = Servicer(model_name, self._watcher)
+        add_PredictionServiceServicer_to_server(self._servicer, self._server)
+        add_ModelServiceServicer_to_server(self._servicer, self._server)
         host = f"[{host.strip('[]')}]" if ":" in host else host
         wanted = f"{host}:{port}"
         try:
@@ -69,6 +71,7 @@ class Server:
         self._closing.set()
         self._server.stop(_GRACE_SECONDS).wait()
         self._poller.join()
+        self._servicer.close()
         self._watcher.current.close()
 
     def __enter__(self) -> Self:

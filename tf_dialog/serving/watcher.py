@@ -25,16 +25,20 @@ class VersionWatcher:
     def __init__(self, export_dir: str | Path) -> None:
         self._export_dir = export_dir
         self.failures: dict[Path, Failure] = {}
-        if (session := self._load_newest(until=None)) is None:
+        self._loaded: tuple[Path | None, dict[Path, int]] = None, {}  # the current version, and its files as loaded
+        if (session := self._load_newest()) is None:
             raise UserError(next(iter(self.failures.values())).reason)
         self.current = session
         self._report(self.failures)
 
     def refresh(self) -> None:
-        """Moves to the newest version that works, which is an older one if the current one was deleted."""
+        """Moves to the newest version that works, which is an older one if the current one was deleted.
+
+        A version whose files were replaced is loaded again.
+        """
         known = self.failures
         try:
-            session = self._load_newest(until=self.current.version_dir)
+            session = self._load_newest()
         except UserError, OSError:  # The folder is gone or is being changed; what is loaded still answers.
             return
         if session is not None:
@@ -43,20 +47,20 @@ class VersionWatcher:
             _log.info("Now serving %s.", session.version_dir)
         self._report({version: failure for version, failure in self.failures.items() if known.get(version) != failure})
 
-    def _load_newest(self, until: Path | None) -> ExportSession | None:
+    def _load_newest(self) -> ExportSession | None:
+        """None if no version is better than the one that is loaded."""
         session, failures = None, {}
         for version in reversed(find_versions(self._export_dir)):
-            if version == until:
-                break
             files = {path: path.stat().st_ctime_ns for path in version.rglob("*")}
             if version in self.failures and self.failures[version].files == files:
                 failures[version] = self.failures[version]
-                continue
-            try:
-                session = _warmed_up(version)
+            elif (version, files) != self._loaded:
+                try:
+                    session, self._loaded = _warmed_up(version), (version, files)
+                except UserError as error:
+                    failures[version] = Failure(str(error), files)
+            if version == self._loaded[0]:
                 break
-            except UserError as error:
-                failures[version] = Failure(str(error), files)
         self.failures = failures
         return session
 

@@ -1,13 +1,13 @@
 """The whole job: prepare, train, export, report."""
 
 import contextlib
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from tf_dialog.errors import UserError
+from tf_dialog.exporting.publishing import publish
 from tf_dialog.runs.run import Run
 from tf_dialog.runs.settings import TrainingSettings
 from tf_dialog.runtime import start_tensorflow
@@ -43,20 +43,23 @@ def _finish(run: Run, cluster: Any = None) -> None:
     import tensorflow as tf
 
     from tf_dialog.training.cluster import Cluster
+    from tf_dialog.training.device import describe_device
     from tf_dialog.training.trainer import Trainer
 
+    device = describe_device()
+    print(f"Device: {device}.", flush=True)
     try:
         trainer = Trainer(run, cluster or Cluster())
         trainer.train()
     except tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError:
         raise UserError("a worker was lost. Start them all again: they resume from the last checkpoint.") from None
     except tf.errors.ResourceExhaustedError:
-        raise UserError("out of memory. Lower --batch_size, --width or --max_turn_tokens.") from None
+        raise UserError("out of memory. Give a new --run_dir, and a lower --batch_size or --width.") from None
     if trainer.cluster.is_chief:
         print("Exporting the best checkpoint.", flush=True)
-        run.write_report(trainer.report() | trainer.served.export_best(run.export_dir))
+        run.write_report(trainer.report() | {"device": device} | publish(run, run.export_dir, {}))
 
 
 def summarize(run: Run) -> str:
-    report = json.loads(run.report_file.read_bytes())
+    report = run.report()
     return f"Trained for {report['steps']:,} steps; step {report['best_step']:,} is in {run.export_dir}."

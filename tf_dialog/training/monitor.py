@@ -33,8 +33,8 @@ class Monitor:
             self._logs[name].append(value)
         (started, spent_then), loss = self._start, np.mean(self._logs.get("generator_loss", np.nan))
         left = (time.monotonic() - started) * max(0, 1 - spent) / max(spent - spent_then, 1e-9)
-        speed = np.median(self._logs.get("tokens_per_s", 0))
-        text = f"step {state.step}, loss {loss:.2f}, {speed:,.0f} tokens/s, {tqdm.format_interval(left)} left"
+        speed = f"{state.timed['tokens'] / state.timed['seconds']:,.0f} tokens/s, " if state.timed else ""
+        text = f"step {state.step}, loss {loss:.2f}, {speed}{tqdm.format_interval(left)} left"
         self._bar.set_description_str(text, refresh=False)
         self._bar.update(min(spent, 1) - self._bar.n)
         if state.step % _LOG_STEPS == 0:

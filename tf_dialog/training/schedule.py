@@ -1,12 +1,11 @@
 """How far a run has come, and the learning rate there."""
 
 import dataclasses
-import math
 
 from tf_dialog.runs.settings import TrainingSettings
 
-_DEFAULT_MINUTES = 30
-_FEWEST_STEPS = 300  # However small the data, --max_epochs leaves this many.
+_CHECKPOINT_STEPS = 500
+_VALIDATIONS, _FEWEST_STEPS_BETWEEN = 10, 20  # A small run overfits long before its 500th step.
 _WARM_UP = 0.03
 _DECAY = 0.99
 
@@ -32,17 +31,14 @@ class State:
 
 class Schedule:
     def __init__(self, settings: TrainingSettings, replies: int) -> None:
-        self._settings = settings
-        self._steps = settings.max_steps or max(_FEWEST_STEPS, settings.max_epochs * replies // settings.batch_size)
-        self._seconds = 60 * (settings.max_minutes or (math.inf if settings.max_steps else _DEFAULT_MINUTES))
+        self._settings, self._replies = settings, replies
 
     def spent(self, state: State) -> float:
-        """The share of the steps or of the time, whichever is further on."""
-        return max(state.step / self._steps, state.seconds / self._seconds)
+        return self._settings.spent(state.step, state.seconds, self._replies)
 
     def progress(self, state: State) -> float:
         """What schedules follow. With `--max_steps` it ignores the clock, so that a run can be repeated exactly."""
-        return state.step / self._steps if self._settings.max_steps else min(self.spent(state), 1)
+        return state.step / self._settings.max_steps if self._settings.max_steps else min(self.spent(state), 1)
 
     def warmed_up(self, state: State) -> bool:
         """Whether the next step lies past the stretch of likelihood alone."""
@@ -50,7 +46,15 @@ class Schedule:
         return spent > self._settings.likelihood_share or self.finished(state)
 
     def finished(self, state: State) -> bool:
-        return self.spent(state) >= 1 or 0 < self._settings.patience <= state.stale
+        return self.spent(state) >= 1 or self._settings.out_of_patience(state.stale)
+
+    def validation_due(self, state: State, progress_before: float) -> bool:
+        """Whether to validate after the step that began at `progress_before`."""
+        if state.step % (self._settings.checkpoint_steps or _CHECKPOINT_STEPS) == 0:
+            return True
+        crossed = int(_VALIDATIONS * self.progress(state)) > int(_VALIDATIONS * progress_before)
+        rested = state.step - state.validated_step >= _FEWEST_STEPS_BETWEEN
+        return crossed and rested and not self._settings.checkpoint_steps
 
     def rate(self, state: State) -> float:
         """The share of `--learning_rate` to use now."""

@@ -55,7 +55,7 @@ class Trainer:
 
     @functools.cached_property
     def served(self) -> Served:
-        return Served(self.run, self.run.settings(DecodingSettings))
+        return Served(self.run, DecodingSettings.from_dict(self.run.decoding_flags()))
 
     def branch_from(self, other: Run) -> None:
         """Goes on from another run's last checkpoint, with every weight and moment that the two share."""
@@ -76,11 +76,12 @@ class Trainer:
                 finished = self.schedule.finished(state) and not self._warming_up
                 if finished or stop or state.step >= pause_at:
                     break
+                before = self.schedule.progress(state)
                 logs = self._step(batches)
                 state.seconds = time.monotonic() - started
                 if monitor:
                     monitor.stepped(state, self.schedule.spent(state), logs)
-                    if state.step % self.settings.checkpoint_steps == 0:
+                    if self.schedule.validation_due(state, before):
                         self._validate_and_save(monitor)
             if monitor and state.validated_step != state.step:
                 if finished:

@@ -1,6 +1,7 @@
 """The methods that a loaded export and a client of a server share: lists of turns in, text out."""
 
 import abc
+import functools
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -9,7 +10,8 @@ import numpy as np
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
 from tf_dialog.errors import UserError
-from tf_dialog.exporting.defaults import MAX_ROWS
+from tf_dialog.serving.batching import run_in_batches
+from tf_dialog.serving.lines import one_line, with_line_feeds
 
 type Turns = Sequence[str] | Sequence[Sequence[str]]  # One conversation, oldest turn first, or several.
 
@@ -31,8 +33,8 @@ class Score(NamedTuple):
     text: str
     log_prob: float
     tokens: int
-    relevance: float  # how much the conversation adds to `log_prob`: rank replies by this
-    discriminator: float | None
+    relevance: float  # how much the conversation adds to `log_prob`
+    discriminator: float | None  # from 0 to 1; rank canned replies by this
 
 
 class Keyword(NamedTuple):
@@ -42,7 +44,7 @@ class Keyword(NamedTuple):
     pmi: float
 
 
-class Responder(abc.ABC):
+class ExportedModel(abc.ABC):
     """Answers conversations from an export, wherever it runs.
 
     `turns` is one conversation, as a list of strings. A list of conversations gives a list of results, and each
@@ -72,15 +74,13 @@ class Responder(abc.ABC):
 
     def reply(self, turns: Turns) -> Any:
         """The best reply, as a string. The same turns always give the same reply."""
-        return _like(turns, self.predict("serving_default", context=_contexts(turns))["reply"].tolist())
+        replies = self.predict("serving_default", context=_contexts(turns))["reply"]
+        return _like(turns, list(map(with_line_feeds, replies)))
 
     def best(self, turns: Turns) -> Any:
         """The same reply as a `Candidate`, with its score and keyword."""
         outputs = self.predict("serving_default", context=_contexts(turns))
-        return _like(
-            turns,
-            list(map(Candidate, *(outputs[name].tolist() for name in ("reply", "score", "keyword")), strict=True)),
-        )
+        return _like(turns, _as_candidates(*(outputs[name].tolist() for name in ("reply", "score", "keyword"))))
 
     def generate(
         self,
@@ -114,7 +114,8 @@ class Responder(abc.ABC):
         if not texts:
             return _like(turns, lists)
         rows = [context for context, own in zip(contexts, lists, strict=True) for _ in own]
-        outputs = {name: column.tolist() for name, column in self.predict("score", context=rows, reply=texts).items()}
+        columns = self.predict("score", context=rows, reply=list(map(one_line, texts)))
+        outputs = {name: column.tolist() for name, column in columns.items()}
         judged = outputs.get("discriminator", [None] * len(texts))
         scores = map(Score, texts, outputs["log_prob"], outputs["tokens"], outputs["relevance"], judged, strict=True)
         return _like(turns, [[next(scores) for _ in own] for own in lists])
@@ -140,11 +141,8 @@ class Responder(abc.ABC):
             raise UserError(f"give each input one value, or one for each row; got {found}.")
         rows = max(lengths)
         arrays = {name: array.repeat(rows // len(array)) for name, array in arrays.items()}
-        parts = [
-            self._run(signature, {name: array[start : start + MAX_ROWS] for name, array in arrays.items()})
-            for start in range(0, rows, MAX_ROWS)
-        ]
-        return {name: _decoded(np.concatenate([part[name] for part in parts])) for name in parts[0]}
+        outputs = run_in_batches(functools.partial(self._run, signature), arrays)
+        return {name: _decoded(array) for name, array in outputs.items()}
 
     def _candidates(self, signature: str, turns: Turns, keyword: str | Sequence[str] | None, **options: Any) -> Any:
         contexts = _contexts(turns)
@@ -161,7 +159,11 @@ class Responder(abc.ABC):
                     "Choose another, or allow more tokens."
                 )
         rows = zip(*(outputs[name].tolist() for name in ("replies", "scores", "keywords")), strict=True)
-        return _like(turns, [list(map(Candidate, *row, strict=True)) for row in rows])
+        return _like(turns, [_as_candidates(*row) for row in rows])
+
+
+def _as_candidates(texts: list[str], scores: list[float], keywords: list[str]) -> list[Candidate]:
+    return list(map(Candidate, map(with_line_feeds, texts), scores, keywords, strict=True))
 
 
 def _is_several(texts: Any) -> bool:
@@ -180,8 +182,7 @@ def _lists_of_text(texts: Any, name: str) -> list[list[str]]:
 
 
 def _contexts(turns: Turns) -> list[str]:
-    """A line feed parts the turns of a context, so those inside a turn become spaces."""
-    return ["\n".join(" ".join(turn.splitlines()) for turn in own) for own in _lists_of_text(turns, "turns")]
+    return ["\n".join(map(one_line, own)) for own in _lists_of_text(turns, "turns")]
 
 
 def _column(name: str, values: Any) -> np.ndarray:

@@ -1,5 +1,8 @@
 """The three calls of TensorFlow Serving's gRPC protocol that clients need, with its status codes."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import grpc
 import numpy as np
 import tensorflow as tf
@@ -22,18 +25,21 @@ from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServic
 
 from tf_dialog.exporting.session import ExportSession
 from tf_dialog.exporting.versions import version_number
+from tf_dialog.serving.batching import Columns, run_in_batches
 from tf_dialog.serving.tensors import to_proto
 from tf_dialog.serving.watcher import VersionWatcher
 
 _MOST_ROWS = 1024  # A few bytes can declare a tensor of any size.
+_WORKERS = max(2, os.process_cpu_count() or 1)  # More batches at once would only take more memory.
 _STATUS_CODES = {code.value[0]: code for code in StatusCode}
 
 
-class Service(PredictionServiceServicer, ModelServiceServicer):
+class Servicer(PredictionServiceServicer, ModelServiceServicer):
     """Answers for one model. The protocol's other calls give UNIMPLEMENTED."""
 
     def __init__(self, model_name: str, watcher: VersionWatcher) -> None:
         self._model_name, self._watcher = model_name, watcher
+        self._workers = ThreadPoolExecutor(_WORKERS)
 
     def Predict(self, request: PredictRequest, context: grpc.ServicerContext) -> PredictResponse:
         session, spec = self._resolve(request.model_spec, context)
@@ -45,8 +51,15 @@ class Service(PredictionServiceServicer, ModelServiceServicer):
             context.abort(
                 StatusCode.INVALID_ARGUMENT, f"{name} has the outputs {', '.join(sorted(signature.outputs))}."
             )
-        try:
-            outputs = session.run(name, _read_inputs(request, signature))
+
+        def run(batch: Columns) -> Columns:
+            if not context.is_active():  # The client has given up: its deadline passed, or it left.
+                raise tf.errors.CancelledError(None, None, "The call was given up.")
+            return session.run(name, batch)
+
+        try:  # Each batch waits its own turn, so a large call holds up no small one.
+            inputs = _read_inputs(request, signature)
+            outputs = run_in_batches(lambda batch: self._workers.submit(run, batch).result(), inputs)
         except ValueError as error:
             context.abort(StatusCode.INVALID_ARGUMENT, f"{name}: {error}")
         except tf.errors.OpError as error:
@@ -73,6 +86,7 @@ class Service(PredictionServiceServicer, ModelServiceServicer):
                 status={"error_code": "UNKNOWN", "error_message": failure.reason},
             )
             for version, failure in self._watcher.failures.items()
+            if version_number(version) != served.version.value
         ]
         statuses.append(ModelVersionStatus(version=served.version.value, state=ModelVersionStatus.AVAILABLE, status={}))
         if request.model_spec.HasField("version"):
@@ -80,6 +94,9 @@ class Service(PredictionServiceServicer, ModelServiceServicer):
         if not statuses:
             context.abort(StatusCode.NOT_FOUND, f"The version being served is {served.version.value}.")
         return GetModelStatusResponse(model_version_status=statuses)
+
+    def close(self) -> None:
+        self._workers.shutdown()
 
     def _resolve(self, spec: ModelSpec, context: grpc.ServicerContext) -> tuple[ExportSession, ModelSpec]:
         """The version that `spec` asks for, and its full name."""

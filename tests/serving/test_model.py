@@ -16,8 +16,12 @@ def model(request, toys, toy_address):
         yield model
 
 
-def test_a_line_break_does_not_split_a_turn(model):
-    assert model.reply(["a\nb\r\nc", "茶 😀"]) == "new: a b c|茶 😀"
+def test_a_line_break_travels_as_u2028_and_comes_back(model):
+    turns, echo = ["a\n  b\r\nc", "茶 😀"], "new: a\n  b\nc|茶 😀"  # The toy shows a line feed as "|".
+    assert model.reply(turns) == model.best(turns).text == model.generate(turns)[0].text == echo
+    assert model.predict("serving_default", context="a\u2028b")["reply"].tolist() == ["new: a\u2028b"]
+    [score] = model.score(["a"], ["b\nc"])
+    assert (score.text, score.tokens) == ("b\nc", len("b\u2028c".encode()))
 
 
 def test_odd_text_is_answered(model):

@@ -1,0 +1,22 @@
+"""Publishes a run's best checkpoint as the next version."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tf_dialog.permissions import as_private_as
+from tf_dialog.replying.settings import DecodingSettings
+from tf_dialog.runs.run import Run
+from tf_dialog.runtime import start_tensorflow
+
+
+def publish(run: Run, export_dir: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Decodes as the run's last export did, but for `changes`, which later versions keep. Says what went into it."""
+    decoding = DecodingSettings.from_dict(run.decoding_flags() | dict(changes))
+    start_tensorflow()
+    from tf_dialog.exporting.served import Served
+
+    with as_private_as([run.record_file], export_dir):
+        figures = Served(run, decoding).export_best(export_dir)
+    run.keep_decoding(changes)
+    return figures
