@@ -8,7 +8,8 @@ import json
 from typing import Any
 
 from tf_dialog import cli
-from tf_dialog.data.masking import masked
+from tf_dialog.data.privacy.masking import masking
+from tf_dialog.data.privacy.settings import PrivacySettings
 from tf_dialog.data.profile import Profile
 from tf_dialog.data.reading import read_dialogues
 from tf_dialog.data.settings import ReadSettings
@@ -30,12 +31,16 @@ class DescribeSettings(Settings):
 def main(flags: dict[str, Any]) -> None:
     settings, tally = DescribeSettings.from_dict(flags), Tally()
     profile = Profile(settings.examples, settings.entropy_plot)
-    read = ReadSettings.from_dict(flags)
-    with transcript(settings.write, read.data) as write:
-        for dialogue in masked(read_dialogues(read, tally), read, tally):
+    read, privacy = ReadSettings.from_dict(flags), PrivacySettings.from_dict(flags)
+    with (
+        transcript(settings.write, read.data) as write,
+        masking(read_dialogues(read, tally), privacy, read.mask) as (masker, dialogues),
+    ):
+        for dialogue in dialogues:
             profile.add(dialogue)
             write(dialogue)
     report = tally.summary() | profile.summary()
+    report["masked_turns"], report["kept"] = (masker.masked_turns, masker.public.standing) if masker else (0, {})
     if settings.entropy_plot:
         profile.plot_entropy()
     print(json.dumps(report) if settings.json else "\n".join(_lines(report)))
@@ -51,6 +56,7 @@ def _lines(report: dict[str, Any]) -> list[str]:
         "Learned": [report["learned"]],
         "Dropped": [f"{count:,} {what}" for what, count in report["dropped"].items()] or ["nothing"],
         "Masked": [f"{report['masked_turns']:,} turns"],
+        "The desk's own": [f"{value} (in {count:,} dialogues)" for value, count in report["kept"].items()],
         "Turns by speaker": [listed(report["speakers"])],
         "Turns a dialogue": [spread.format(**report["dialogue_turns"])],
         "Words a turn": [spread.format(**report["turn_words"])],
@@ -67,4 +73,4 @@ def _lines(report: dict[str, Any]) -> list[str]:
 
 
 if __name__ == "__main__":
-    cli.run(main, ReadSettings, DescribeSettings)
+    cli.run(main, ReadSettings, PrivacySettings, DescribeSettings)

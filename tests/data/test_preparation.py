@@ -9,7 +9,8 @@ from tf_dialog.data.corpus import Corpus
 from tf_dialog.data.leaks import leaked
 from tf_dialog.data.preparation import SPLITS, prepare
 from tf_dialog.data.settings import ReadSettings, SplitSettings
-from tf_dialog.text.tokenizer import TokenizerSettings
+from tf_dialog.errors import UserError
+from tf_dialog.text.tokenizer import Tokenizer, TokenizerSettings
 
 
 def invent(count, turns=3, seed=0):
@@ -65,6 +66,21 @@ def test_dialogues_that_are_all_alike_have_no_test_split_and_a_reported_overlap(
     assert "1 validation dialogues overlap" in prepared.describe()
 
 
+def test_validation_of_templated_data_is_like_the_rest_and_says_that_it_overlaps(tmp_path):
+    exchanges, pick = invent(12, turns=2), random.Random(0)
+    templated = [[turn for exchange in pick.sample(exchanges, 3) for turn in exchange] for _ in range(380)]
+    prepared = run(tmp_path / "a", templated + invent(20, turns=2, seed=1))
+    assert prepared.summary["dialogues"] == {"train": 380, "validation": 20, "test": 0}
+    assert sum(turns in templated for turns in texts(prepared)[1]) >= 17
+    assert "overlap with training" in prepared.describe()
+
+
+def test_tokens_that_cannot_spell_the_data_are_refused(tmp_path):
+    english = Tokenizer.train(["what does the blue one cost"], TokenizerSettings())
+    with pytest.raises(UserError, match="another language"):
+        run(tmp_path / "a", [["сколько стоит", "сто рублей"], ["привет", "добрый день"]], english)
+
+
 def test_given_files_are_kept_whole_and_their_overlap_is_counted(tmp_path):
     dialogues = invent(40)
     prepared = run(tmp_path / "a", dialogues[:30], validation_data=save(tmp_path / "v.jsonl", dialogues[27:]))
@@ -84,11 +100,14 @@ def test_a_folder_brings_its_own_splits(tmp_path, names, sizes):
 def test_tokens_come_from_the_masked_training_text(tmp_path):
     validation = save(tmp_path / "v.jsonl", [["unseen", "unseen"]])
     prepared = run(tmp_path / "a", [["mail ann@example.org", "call 202 555 0143"]], validation_data=validation)
-    assert prepared.tokenizer.decode(prepared.corpus("train").tokens) == "mail █ call █"
+    assert prepared.tokenizer.decode(prepared.corpus("train").tokens) == "mail [email1] call [phone1]"
     assert (prepared.counts == np.bincount(prepared.corpus("train").tokens, minlength=prepared.tokenizer.size)).all()
     assert "▁unseen" not in prepared.tokenizer.pieces()
     assert not any(b"example" in path.read_bytes() for path in prepared.directory.rglob("*") if path.is_file())
-    assert run(tmp_path / "b", invent(20), prepared.tokenizer).tokenizer.model == prepared.tokenizer.model
+    assert (
+        run(tmp_path / "b", [["mail", "call"], ["call", "mail"]], prepared.tokenizer).tokenizer.model
+        == prepared.tokenizer.model
+    )
 
 
 def test_preparation_is_whole_or_absent_and_happens_once(tmp_path, monkeypatch):

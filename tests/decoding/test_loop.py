@@ -27,14 +27,12 @@ def spell(*words):
     return Replies(tf.constant(tokens), tf.constant([len(word) for word in words]))
 
 
-def write(script, search, rows=1, limit=8, seeds=None, rules=None, recent="", **options):
+def write(script, search, rows=1, limit=8, seeds=None, rules=None, **options):
     table = np.full((len(LETTERS),) * 2, -30.0, np.float32)
     for letter, following in script.items():
         for after, chance in following.items():
             table[LETTERS.index(letter), LETTERS.index(after)] = math.log(chance)
     noise, limits = Noise(tf.constant(seeds or range(rows), tf.int64)), tf.broadcast_to(limit, [rows])
-    if rules:
-        options["forbidden"] = rules.forbid(*(x[None] for x in spell(recent + "$")))
     request = Request(search, noise, 8, limits, rules=rules, **options)
     offsets = rules.offsets if rules else np.zeros(len(LETTERS), np.float32)
     stepper = Stepper(lambda tokens, *_: (softmax(tf.gather(table + offsets, tokens), offsets), ()), (), ())
@@ -105,17 +103,16 @@ def test_prefixes_of_uneven_length_are_forced_and_end_at_a_word_break():
 
 
 @pytest.mark.parametrize(
-    ("script", "recent", "expected"),
+    ("script", "expected"),
     [
-        ({"^": {"?": 0.5, MASK: 0.3, "a": 0.2}, "a": {"$": 1}}, "", "a$"),
-        ({"^": {"$": 0.6, "!": 0.4}, "!": {"$": 0.9, "a": 0.1}, "a": {"$": 1}}, "", "!a$"),
-        ({"^": {"a": 1}, "a": {"b": 0.9, "$": 0.1}, "b": {"a": 0.9, "$": 0.1}}, "", "abab$"),
-        ({"^": {"h": 1}, "h": {"i": 1}, "i": {"$": 0.9, "t": 0.1}, "t": {"$": 1}}, "Hi!", "hit$"),
+        ({"^": {"?": 0.5, MASK: 0.3, "a": 0.2}, "a": {"$": 1}}, "a$"),
+        ({"^": {"$": 0.6, "!": 0.4}, "!": {"$": 0.9, "a": 0.1}, "a": {"$": 1}}, "!a$"),
+        ({"^": {"a": 1}, "a": {"b": 0.9, "$": 0.1}, "b": {"a": 0.9, "$": 0.1}}, "abab$"),
     ],
-    ids=["unknown or mask", "empty", "loop", "copy"],
+    ids=["unknown or mask", "empty", "loop"],
 )
-def test_rules_steer_round_what_a_reply_may_not_be(script, recent, expected):
-    assert write(script, Sampler(1), rules=Rules(PIECES), recent=recent)[0] == [expected]
+def test_rules_steer_round_what_a_reply_may_not_be(script, expected):
+    assert write(script, Sampler(1), rules=Rules(PIECES))[0] == [expected]
 
 
 @pytest.mark.parametrize(("text", "tokens"), [("мы and you", 16), ("你 好 啊 ok", 3)])
@@ -124,10 +121,15 @@ def test_a_phrase_of_letters_is_longer_than_one_of_chinese_characters(text, toke
     assert loop_tokens(tokenizer, np.bincount(*tokenizer.encode([text]), minlength=tokenizer.size)) == tokens
 
 
-def test_a_banned_word_is_never_completed():
-    script = {"^": {"c": 1}, "c": {"a": 1}, "a": {"t": 0.9, "r": 0.1}, "t": {"$": 1}, "r": {"$": 1}}
-    found = [write(script, Sampler(1), rules=Rules(PIECES, banned))[0] for banned in (["dog", "Cat", "ox"], ["at"])]
-    assert found == [["car$"], ["cat$"]]
+@pytest.mark.parametrize(
+    ("corpus", "expected"),
+    [("ababab$" * 2, "ababab$"), ("ababab$", "abab$"), ("ababab$" * 2 + "abab$" * 20, "abab$")],
+    ids=["a refrain", "said once", "seldom repeated"],
+)
+def test_a_phrase_recurs_only_as_often_as_the_corpus_is_wont_to_repeat_it(corpus, expected):
+    script = {"^": {"a": 1}, "a": {"b": 0.9, "$": 0.1}, "b": {"a": 0.9, "$": 0.1}}
+    rules = Rules(PIECES, corpus_tokens=spell(corpus).tokens.numpy()[0])
+    assert write(script, Sampler(1), rules=rules)[0] == [expected]
 
 
 @pytest.mark.parametrize("size", [50, 4000, 4001])

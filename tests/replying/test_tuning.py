@@ -18,14 +18,15 @@ def test_parroting_is_weighed_down_and_long_drafts_are_tried_on_fewer_contexts(t
     def sample(contexts, options, count):
         seen.assign_add(tf.size(contexts))
         texts = tf.reshape(tf.stack([contexts, tf.fill(tf.shape(contexts), "x y z")], 1), [-1])
-        return SimpleNamespace(texts=texts, tokens=SimpleNamespace(lengths=tf.fill(tf.shape(texts), tokens)))
+        lengths = tf.fill(tf.shape(texts), tokens)
+        return SimpleNamespace(texts=texts, tokens=SimpleNamespace(lengths=lengths), faults=0 * lengths)
 
     def features(found, count, names):
         parrots = tf.reshape(tf.cast(found.texts != "x y z", tf.float32), [-1, count])
         return {name: parrots * {"consensus": 1.5, "echo": 1}.get(name, 0) for name in names}
 
     settings = DecodingSettings(candidates=2, tuning_replies=len(CONTEXTS))
-    replier = SimpleNamespace(settings=settings, sample=sample, model=SimpleNamespace(discriminator=None))
+    replier = SimpleNamespace(settings=settings, sample=sample, model=SimpleNamespace(scorer=None))
     exchanges = Exchanges(CONTEXTS, CONTEXTS, ["p q r"] * len(CONTEXTS))
     assert tune(replier, SimpleNamespace(features=features), exchanges).weights["echo"] == -2
     assert seen == answered

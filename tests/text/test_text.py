@@ -9,21 +9,34 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tf_dialog.errors import UserError
-from tf_dialog.text.graph import GraphTokenizer
+from tf_dialog.text.graph import GraphTokenizer, latest
 from tf_dialog.text.tokenizer import EOS, Tokenizer, TokenizerSettings
 
-graph = functools.cache(lambda kind: GraphTokenizer(tiny.tokenizer(kind)))
-AWKWARD = st.lists(st.sampled_from([*' ,.?’"()\0\t\xa0\u3000▁é中😀s', "Ada", " need", "<s>"]), max_size=12).map("".join)
+tokenizer = functools.cache(lambda kind, lines: Tokenizer(tiny.tokenizer(kind).model, kind, lines))
+graph = functools.cache(lambda kind, lines=False: GraphTokenizer(tokenizer(kind, lines)))
+AWKWARD = st.lists(st.sampled_from([*' ,.?’"()\0\t\xa0\u3000\u2028▁é中😀s', "Ada", " need", "<s>"]), max_size=12).map(
+    "".join
+)
 
 
 @pytest.mark.parametrize("kind", ["subword", "word", "character"])
+@pytest.mark.parametrize("lines", [False, True])
 @given(AWKWARD | st.text(max_size=20))
 @example("I ’ m here , Bo .")
-def test_training_and_serving_see_the_same_tokens(kind, text):
-    tokens, _ = graph(kind).replies(tf.constant([text.encode() + b"\xff"]), 200)
-    (ids,) = tiny.tokenizer(kind).encode([text])
+def test_training_and_serving_see_the_same_tokens(kind, lines, text):
+    tokens, _ = graph(kind, lines).replies(tf.constant([text.encode() + b"\xff"]), 200)
+    (ids,) = tokenizer(kind, lines).encode([text])
     assert tokens.numpy().tolist() == [[*ids, EOS]]
-    assert graph(kind).text(tokens).numpy()[0].decode() == tiny.tokenizer(kind).decode(ids)
+    assert graph(kind, lines).text(tokens).numpy()[0].decode() == tokenizer(kind, lines).decode(ids)
+
+
+@pytest.mark.parametrize("kind", ["subword", "word", "character"])
+def test_a_placeholder_is_one_token_and_lines_are_kept(kind):
+    text = "Dear [name1], do this:\u2028for x in y:\u2028    call [phone1]"
+    learned = Tokenizer.train([text], TokenizerSettings(kind))
+    (ids,) = learned.encode([text])
+    assert {"▁[name1]", "▁[phone1]"} <= {learned.pieces()[i] for i in ids}
+    assert learned.decode(ids) == (text.replace("    ", "") if kind == "word" else text)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +54,7 @@ def test_text_comes_back_with_its_case_and_natural_spacing(kind, text, expected)
 
 def test_only_the_latest_turns_and_tokens_are_read():
     contexts = tf.constant(["old\n" * 5000 + "I am cold.\r\n \n You need the bed. \n", "", "Why am I tired?"])
-    history, _ = graph("word").history(contexts, 2, 4)
+    history, _ = graph("word").history(latest(contexts, 8), 2, 4)
     assert history.dialogue_lengths.numpy().tolist() == [2, 1, 1]
     assert graph("word").text(history.turns).numpy().tolist() == [b"I am cold.", b"need the bed.", b"", b"am I tired?"]
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-LINE_BREAK = "\u2028"  # stands for a line break inside a message, so that a turn is still one line
+from tf_dialog.text.spacing import LINE_BREAK as LINE_BREAK
+
 USER, ASSISTANT, FACT = "u", "a", "f"
 
 

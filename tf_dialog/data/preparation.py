@@ -14,18 +14,21 @@ import numpy as np
 from tf_dialog.cli import printable
 from tf_dialog.data import spool
 from tf_dialog.data.corpus import Corpus
-from tf_dialog.data.dialogue import Dialogue
+from tf_dialog.data.dialogue import LINE_BREAK, Dialogue
 from tf_dialog.data.leaks import leaked
-from tf_dialog.data.masking import masked
+from tf_dialog.data.privacy.masking import masking
+from tf_dialog.data.privacy.settings import PrivacySettings
 from tf_dialog.data.reading import read_dialogues
 from tf_dialog.data.settings import ReadSettings, SplitSettings
 from tf_dialog.data.sources import find
-from tf_dialog.data.splitting import TRAIN, VALIDATION, choose_splits
+from tf_dialog.data.splitting import choose_splits
 from tf_dialog.data.tally import Tally, listed
 from tf_dialog.errors import UserError
+from tf_dialog.text.public import PublicValues
 from tf_dialog.text.tokenizer import Tokenizer, TokenizerSettings
 
 SPLITS = ("train", "validation", "test")
+_PUBLIC_FILE = "public.json"
 _TOKENIZER_SAMPLE_BYTES = 16_000_000
 
 
@@ -35,8 +38,15 @@ class Prepared:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.summary: dict[str, Any] = json.loads((directory / "summary.json").read_bytes())
-        self.tokenizer = Tokenizer((directory / "tokenizer.model").read_bytes(), self.summary["tokenizer"])
+        model = (directory / "tokenizer.model").read_bytes()
+        self.tokenizer = Tokenizer(model, self.summary["tokenizer"], self.summary.get("line_breaks", False))
         self.counts: np.ndarray = np.load(directory / "counts.npy")  # of each token in train
+
+    @property
+    def public(self) -> PublicValues | None:
+        """None if the text holds no placeholders."""
+        path = self.directory / _PUBLIC_FILE
+        return PublicValues.load(path) if path.exists() else None
 
     def corpus(self, split: str) -> Corpus:
         if not self.summary["dialogues"][split]:  # An empty file cannot be mapped.
@@ -66,6 +76,7 @@ def prepare(
     split: SplitSettings,
     tokens: TokenizerSettings,
     tokenizer: Tokenizer | None = None,
+    privacy: PrivacySettings | None = None,
 ) -> Prepared:
     """Makes `directory`, whole or not at all, unless it is there. Learns a tokenizer unless given one."""
     if not (directory / "summary.json").exists():
@@ -73,8 +84,13 @@ def prepare(
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
         try:
-            summary = _write_text(draft, read, split)
-            summary |= _write_tokens(draft, tokenizer or _learn_tokenizer(draft / "train.jsonl", tokens))
+            summary = _write_text(draft, read, split, privacy or PrivacySettings())
+            summary |= _write_tokens(draft, _fit_tokenizer(draft / "train.jsonl", tokens, tokenizer))
+            if tokenizer and not tokenizer.fits(np.load(draft / "counts.npy")):
+                raise UserError(
+                    f"the tokens of --init_from cannot spell {read.data}, which may be in another language."
+                    " Leave --init_from out, or first train one run on both sets of data."
+                )
             (draft / "summary.json").write_text(json.dumps(summary, indent=2))
             draft.rename(directory)
         finally:
@@ -82,21 +98,26 @@ def prepare(
     return Prepared(directory)
 
 
-def _write_text(draft: Path, read: ReadSettings, split: SplitSettings) -> dict[str, Any]:
+def _write_text(draft: Path, read: ReadSettings, split: SplitSettings, privacy: PrivacySettings) -> dict[str, Any]:
     tally, in_folder = Tally(), find(read.data)
     paths = {name: draft / f"{name}.jsonl" for name in SPLITS}
     flags = {"validation": split.validation_data, "test": split.test_data}
     given = {name: source or read.data for name, source in flags.items() if source or name in in_folder}
-    for name, source in (given | {"train": read.data}).items():
-        spool.write(
-            paths[name], masked(read_dialogues(dataclasses.replace(read, data=source), tally, name), read, tally)
-        )
+    held_out = {
+        name: [*read_dialogues(dataclasses.replace(read, data=data), tally, name)] for name, data in given.items()
+    }
+    with masking(read_dialogues(read, tally), privacy, read.mask) as (masker, dialogues):
+        spool.write(paths["train"], dialogues)
+    for name, own in held_out.items():
+        spool.write(paths[name], map(masker, own) if masker else own)
+    if masker:
+        masker.public.save(draft / _PUBLIC_FILE)
     unchecked = list(given)
     if "validation" not in given:
-        splits = choose_splits(paths["train"], with_test="test" not in given)
-        if splits is None:
-            splits = _any_split(paths["train"], read.data)
-            unchecked.append("validation")
+        splits, apart = choose_splits(paths["train"], with_test="test" not in given)
+        if len(splits) == 1:
+            raise UserError(f"{read.data}: one dialogue is too few to split. Add more, or give --validation_data.")
+        unchecked += [] if apart else ["validation"]
         everything = paths["train"].rename(draft / "all.jsonl")
         for number, name in enumerate(SPLITS):
             if name not in given:
@@ -106,21 +127,16 @@ def _write_text(draft: Path, read: ReadSettings, split: SplitSettings) -> dict[s
     held_out = {name: list(spool.read(paths[name])) for name in unchecked}
     leaks = iter(leaked(spool.read(paths["train"]), [*itertools.chain(*held_out.values())]))
     overlap = {name: sum(itertools.islice(leaks, len(dialogues))) for name, dialogues in held_out.items()}
-    return tally.summary() | {"overlap": overlap}
+    return tally.summary() | {"overlap": overlap, "masked_turns": masker.masked_turns if masker else 0}
 
 
-def _any_split(path: Path, source: str) -> np.ndarray:
-    """For dialogues too alike to split without a leak: some to watch training by, and none to test on."""
-    count = sum(1 for _ in spool.read(path))
-    if count == 1:
-        raise UserError(f"{source}: one dialogue is too few to split. Add more, or give --validation_data.")
-    return np.where(np.arange(count) % 20, TRAIN, VALIDATION)
-
-
-def _learn_tokenizer(train: Path, settings: TokenizerSettings) -> Tokenizer:
+def _fit_tokenizer(train: Path, settings: TokenizerSettings, given: Tokenizer | None) -> Tokenizer:
     stride = math.ceil(train.stat().st_size / _TOKENIZER_SAMPLE_BYTES)
     sample = spool.read(train, (i % stride == 0 for i in itertools.count()))
-    return Tokenizer.train((turn for dialogue in sample for turn in dialogue.turns), settings)
+    turns = (turn for dialogue in sample for turn in dialogue.turns)
+    if given:
+        return Tokenizer(given.model, given.kind, given.lines or any(LINE_BREAK in turn for turn in turns))
+    return Tokenizer.train(turns, settings)
 
 
 def _write_tokens(draft: Path, tokenizer: Tokenizer) -> dict[str, Any]:
@@ -130,6 +146,7 @@ def _write_tokens(draft: Path, tokenizer: Tokenizer) -> dict[str, Any]:
     corpora = {name: Corpus.open(draft / name) if counts[name].any() else None for name in SPLITS}
     return {
         "tokenizer": tokenizer.kind,
+        "line_breaks": tokenizer.lines,
         "dialogues": {name: len(corpus.dialogue_lengths) if corpus else 0 for name, corpus in corpora.items()},
         "replies": {name: int(corpus.learned.sum()) if corpus else 0 for name, corpus in corpora.items()},
     }

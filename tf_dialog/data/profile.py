@@ -9,7 +9,7 @@ import numpy as np
 
 from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.errors import UserError
-from tf_dialog.text.tokenizer import CJK
+from tf_dialog.text.spacing import CJK
 
 _WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+(?:'\w+)?")
 _POSITIONS = 40

@@ -25,7 +25,7 @@ class ReadSettings(Settings):
     learn_speakers: tuple[str, ...] = setting(
         (), "Whose turns are learned: names, or all. By default the assistant's in chats with roles, else everyone's."
     )
-    mask: bool = setting(True, "Hide e-mail addresses and long numbers before anything is learned or stored.")
+    mask: bool = setting(True, "Put placeholders for private values before anything is learned or stored.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tf_dialog.data.dialogue import Dialogue
-from tf_dialog.text.tokenizer import CJK
+from tf_dialog.text.spacing import CJK
 
 _RUN = 6
 _BATCH_CHARACTERS = 200_000  # Small enough for the arrays to stay in the processor's cache.

@@ -9,30 +9,50 @@ import numpy as np
 from tf_dialog.data import spool
 from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.data.grouping import group
-from tf_dialog.data.leaks import Overlap
+from tf_dialog.data.leaks import Overlap, leaked
 
 TRAIN, VALIDATION, TEST = range(3)
 _TRIES = 10
+_MOST_TEMPLATED = 0.25  # the share of dialogues that the validation split may be unlike
 _MOST_SPARES = 30_000  # candidates beyond those needed, to stand in for the ones that leak
 
 
-def choose_splits(path: Path, with_test: bool) -> np.ndarray | None:
-    """`[dialogues]`: the split of each in the spool at `path`, 5% to each held-out one. None if all tries leak."""
+def choose_splits(path: Path, with_test: bool) -> tuple[np.ndarray, bool]:
+    """`[dialogues]`: the split of each in the spool at `path`, 5% to each held-out one; and whether none overlaps.
+
+    Of templated data only the oddities can be kept apart, and they would choose a poor checkpoint. Its validation
+    split is drawn at random instead.
+    """
     groups = group(spool.read(path))
-    share, with_test = max(1, round(len(groups) / 20)), with_test and len(groups) >= 20
-    needed = share * (1 + with_test)
+    share = max(1, round(len(groups) / 20))
+    splits, separable = _apart(path, groups, share, with_test and len(groups) >= 20)
+    if separable >= 1 - _MOST_TEMPLATED:
+        return splits, True
+    rest = np.flatnonzero(splits != TEST) if separable >= 0.5 else np.arange(len(groups))
+    drawn = np.isin(
+        np.arange(len(groups)), np.random.default_rng(0).permutation(rest[np.argsort(groups[rest])])[:share]
+    )
+    # Dialogues that are tied into one long thread cannot be told apart by groups either, but they do not repeat.
+    if splits.any() and np.mean(leaked(spool.read(path, ~drawn), [*spool.read(path, drawn)])) <= _MOST_TEMPLATED:
+        return splits, True
+    splits[rest] = TRAIN
+    return np.where(drawn, VALIDATION, splits), False
+
+
+def _apart(path: Path, groups: np.ndarray, share: int, with_test: bool) -> tuple[np.ndarray, float]:
+    """Splits that do not overlap, and about what share of all dialogues could have been held out."""
+    needed, splits, sizes = share * (1 + with_test), np.full(len(groups), TRAIN), np.bincount(groups)
     for candidates in itertools.islice(_candidates(groups, share, needed + min(needed, _MOST_SPARES)), _TRIES):
         dialogues, own = list(spool.read(path, candidates)), groups[candidates]
         overlap = Overlap(dialogues)
-        held = _shed(overlap, dialogues, own, spool.read(path, ~candidates), np.zeros(len(own), bool))
-        held = _shed(overlap, dialogues, own, [], ~held | (_ranks(own, held) >= needed))
+        clean = _shed(overlap, dialogues, own, spool.read(path, ~candidates), np.zeros(len(own), bool))
+        held = _shed(overlap, dialogues, own, [], ~clean | (_ranks(own, clean) >= needed))
         del overlap
         if held.any():
-            splits = np.full(len(groups), TRAIN)
             kept = list(itertools.compress(dialogues, held))
             splits[np.flatnonzero(candidates)[held]] = _halves(kept, own[held]) if with_test else VALIDATION
-            return splits
-    return None
+            return splits, clean.mean() * np.mean(sizes[groups] <= max(share, sizes[own].max()))
+    return splits, 0.0
 
 
 def _candidates(groups: np.ndarray, share: int, size: int) -> Iterator[np.ndarray]:

@@ -16,7 +16,6 @@ class Tally:
     columns: set[str] = dataclasses.field(default_factory=set)  # how each kind of row was understood
     speakers: Counter[str] = dataclasses.field(default_factory=Counter)  # name -> turns
     dropped: Counter[str] = dataclasses.field(default_factory=Counter)  # what and why -> how many
-    masked: int = 0  # turns in which something was hidden
     learners: Counter[str] = dataclasses.field(default_factory=Counter)  # name -> turns that are learned
     rules: Counter[str] = dataclasses.field(default_factory=Counter)  # whose turns are learned -> in how many dialogues
 
@@ -53,7 +52,6 @@ class Tally:
             "speakers": dict(self.speakers.most_common(8)),
             "learned": self.learned,
             "dropped": dict(self.dropped.most_common()),
-            "masked_turns": self.masked,
         }
 
 

@@ -34,7 +34,6 @@ class Request:
     prefix: Replies | None = None  # forced first tokens
     breaks: np.ndarray | None = None  # [V] if given, the tokens that may follow a prefix
     rules: Rules | None = None
-    forbidden: tf.Tensor | None = None  # from `rules.forbid`
     static: bool = False  # whether shapes must not change, as XLA needs
 
     @property
@@ -66,7 +65,6 @@ class _Fixed(NamedTuple):
     context: Any  # the stepper's
     options: Any  # the search's
     prefix: Any
-    forbidden: Any
 
 
 def decode(stepper: Stepper, request: Request) -> Drafts:
@@ -77,8 +75,8 @@ def decode(stepper: Stepper, request: Request) -> Drafts:
     if prefix:
         prefix = prefix._replace(tokens=tf.pad(prefix.tokens, [[0, 0], [0, request.width]]))
     options = request.search.options(request.noise, request.width)
-    reach, forbidden = (zeros + request.reach)[:, None], request.forbidden if rules else ()
-    fixed = _Fixed(tf.range(count), request.limits, reach, stepper.context, options, prefix or (), forbidden)
+    reach = (zeros + request.reach)[:, None]
+    fixed = _Fixed(tf.range(count), request.limits, reach, stepper.context, options, prefix or ())
 
     def settled(moving: _Moving) -> tf.Tensor:
         """[n] A row that has finished stays in play as long as it has running rivals."""
@@ -142,7 +140,7 @@ def _shortlist(
     places = tf.range(tf.shape(tokens)[1])
     allowed = places < fixed.reach  # A row sees as far as it would if it were alone.
     if request.rules:
-        allowed &= request.rules.allow(moving.trace, tokens, last[:, None], fixed.forbidden)
+        allowed &= request.rules.allow(moving.trace, tokens, last[:, None])
         allowed &= tf.gather(tf.constant(request.rules.offsets == 0), tokens)
     if request.prefix:
         lengths = fixed.prefix.lengths[:, None]

@@ -8,8 +8,8 @@ from typing import Any
 
 import tf_dialog
 from tf_dialog.data.leaks import leaked
-from tf_dialog.data.masking import masked
 from tf_dialog.data.preparation import Prepared
+from tf_dialog.data.privacy.masking import Masker
 from tf_dialog.data.reading import read_dialogues
 from tf_dialog.errors import UserError
 from tf_dialog.evaluation.answers import Answers, answer
@@ -45,7 +45,9 @@ def find_examples(
 ) -> tuple[list[Example], int]:
     """The examples to evaluate on, and how many dialogues overlap with the training data of any of `corpora`."""
     if held_out and held_out.data:
-        dialogues = list(masked(read_dialogues(held_out, split=settings.split), held_out))
+        dialogues = list(read_dialogues(held_out, split=settings.split))
+        if held_out.mask and (public := corpora[0].public):
+            dialogues = list(map(Masker(public), dialogues))
     else:
         dialogues = list(corpora[0].dialogues(settings.split))
     if not dialogues:

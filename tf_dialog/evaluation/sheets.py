@@ -9,7 +9,8 @@ from pathlib import Path
 from tf_dialog.cli import printable_lines
 from tf_dialog.errors import UserError
 from tf_dialog.evaluation.settings import BASELINES, TRUTH, RatingSettings
-from tf_dialog.text.tokenizer import NATURAL_SPACING, rewrite
+from tf_dialog.text.spacing import rewrite
+from tf_dialog.text.tokenizer import NATURAL_SPACING
 
 KEY_FILE = "key.json"  # item -> its one system, or its two in the order shown
 ITEM, RATING = "item", "rating"

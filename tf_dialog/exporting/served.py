@@ -78,7 +78,7 @@ class Served:
         return None if preview is None else preview.rank
 
     def _replier(self) -> Replier:
-        return Replier(self.model, self._run.data.tokenizer, self._run.keywords, self._decoding)
+        return Replier(self.model, self._run.data, self._run.keywords, self._decoding)
 
     _validating_replier = functools.cached_property(_replier)
 

@@ -10,7 +10,6 @@ from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
 from tf_dialog.replying.ranker import Ranker
 from tf_dialog.replying.ranking import best_first
 from tf_dialog.replying.replier import Candidates, Replier
-from tf_dialog.replying.settings import MOST_TOKENS
 from tf_dialog.replying.tuning import Tuning
 from tf_dialog.scorers.scorer import Pairs
 
@@ -60,7 +59,7 @@ class Signatures:
         distinct, places = tf.unique(tf.concat([[""], context], 0))
         model, read = self.replier.model, self.replier.read(distinct)
         reading, silence = take(read, places[1:]), take(read.cache, tf.zeros_like(places[1:]))
-        replies, noise = self.replier.tokenizer.replies(reply, MOST_TOKENS), Noise(reading.seeds)
+        replies, noise = self.replier.tokens(context, reply), Noise(reading.seeds)
         log_probs, unprompted = (
             model.generator.log_probs(model.generator.vary(x, noise), replies, noise) for x in (reading.cache, silence)
         )
@@ -69,17 +68,14 @@ class Signatures:
         return {"log_prob": log_probs, "tokens": replies.lengths, "relevance": log_probs - unprompted, **judged}
 
     def keywords(self, context: tf.Tensor) -> Outputs:
-        _, turns = self.replier.tokenizer.history(context, 1, 2 * self.replier.model.settings.max_turn_tokens)
-        keywords, pmi = self.replier.likely_keywords(turns, LISTED_KEYWORDS)
+        keywords, pmi = self.replier.likely_keywords(self.replier.last_turns(context), LISTED_KEYWORDS)
         return {"keywords": keywords, "pmi": pmi}
 
     def _ranked(self, found: Candidates, scores: tf.Tensor) -> Outputs:
         shape = [-1, self.replier.settings.candidates]
-        texts, keywords, censored, scores = (tf.reshape(x, shape) for x in (*found[:3], scores))
+        texts, keywords, faults, scores = (tf.reshape(x, shape) for x in (*found[:3], scores))
         if shape[1] > 1:
-            order, scores = best_first(texts, scores, censored)
-            texts, keywords, censored = (tf.gather(x, order, batch_dims=1) for x in (texts, keywords, censored))
-            # What is left of a censored reply may break any rule, so it is shown only if there is no whole one.
-            texts, keywords = (tf.where(censored, x[:, :1], x) for x in (texts, keywords))
+            order, scores = best_first(texts, scores, faults)
+            texts, keywords = (tf.gather(x, order, batch_dims=1) for x in (texts, keywords))
         outputs = {"replies": texts, "scores": scores, "keywords": keywords}
         return {name: tf.ensure_shape(x, [None, shape[1]]) for name, x in outputs.items()}

@@ -47,7 +47,7 @@ def write_version(signatures: Signatures, export_dir: Path) -> Path:
 def _save(signatures: Signatures, directory: Path) -> None:
     replier, functions, module = signatures.replier, signatures.functions(), tf.Module()
     module.weights = [weight.value for weight in replier.model.served_weights]
-    module.resources = [replier.tokenizer, replier.predictor]
+    module.resources = [replier.tokenizer, replier.predictor, replier.guards]
     module.previews = [output.preview for output in replier.model.generator.outputs]
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(directory), functions, options)

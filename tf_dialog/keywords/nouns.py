@@ -6,7 +6,7 @@ import re
 import rjieba
 from textblob import en
 
-from tf_dialog.text.tokenizer import CJK
+from tf_dialog.text.spacing import CJK
 
 # A whole word: not a piece of a contraction, a hyphenated word or an address.
 _ENGLISH = re.compile(rf"(?<![^\W{CJK}])(?<!['’/@-])[A-Za-z]{{2,30}}(?![^\W{CJK}]|['’/@:-][\w/]| ’ t\b)")

@@ -2,7 +2,7 @@
 
 import re
 
-from tf_dialog.text.tokenizer import CJK
+from tf_dialog.text.spacing import CJK
 
 # These patterns mean the same to Python's `re` and to TensorFlow's RE2.
 _LETTERS = "0-9A-Za-z\xc0-\u0dff\u1e00-\u1fff\uac00-\ud7af"  # Scripts that are written with spaces.

@@ -34,6 +34,9 @@ class Options(NamedTuple):
         top_p = _or_default(self.top_p, settings.top_p, 0, 1)
         return Sampler(*take((tf.where(temperature == 0, 1, top_k), tf.maximum(temperature, 1e-4), top_p), rows))
 
+    def greedy(self, settings: DecodingSettings) -> tf.Tensor:
+        return _or_default(self.temperature, settings.temperature, 0, 100) == 0
+
     def limits(self, settings: DecodingSettings) -> tf.Tensor:
         return _or_default(self.max_tokens, settings.max_tokens, 1, MOST_TOKENS)
 

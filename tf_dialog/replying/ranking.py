@@ -3,6 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
+from tf_dialog.replying.guards import Fault
 from tf_dialog.text.sequences import Replies
 from tf_dialog.text.tokenizer import EOS
 
@@ -24,13 +25,19 @@ def consensus(candidates: Replies, vocab_size: int) -> tf.Tensor:
     return tf.reduce_sum(scores * (1 - tf.eye(count)), 2) / tf.cast(tf.maximum(count - 1, 1), tf.float32)
 
 
-def echo(candidates: Replies, turns: Replies) -> tf.Tensor:
-    """[B, K, T], [B, S] -> [B, K]: the F1 of each candidate's bigrams against those of the turn that it answers."""
-    own, heard = _real(candidates)[..., 1:], _real(turns)[:, None, 1:]
-    same = candidates.tokens[..., None] == turns.tokens[:, None, None]
-    found = tf.reduce_any(same[..., :-1, :-1] & same[..., 1:, 1:] & (heard[:, None] > 0), 3)
-    shared = tf.reduce_sum(tf.where(found, own, 0.0), 2)
-    return tf.math.divide_no_nan(2 * shared, tf.reduce_sum(own, 2) + tf.reduce_sum(heard, 2))
+def echo(candidates: Replies, turns: Replies, vocab_size: int) -> tf.Tensor:
+    """[B, K, T], [B, F, S] -> [B, K]: the F1 of each candidate's bigrams against those of the turn most like it."""
+    own, heard = _real(candidates)[..., 1:], _real(turns)[..., 1:]
+    contexts = tf.cast(tf.range(tf.shape(own)[0]), tf.int64)[:, None, None]
+    tokens = (tf.cast(x.tokens, tf.int64) for x in (candidates, turns))
+    bigrams = [tf.reshape((contexts * vocab_size + x[..., :-1]) * vocab_size + x[..., 1:], [-1]) for x in tokens]
+    distinct, which = tf.unique(tf.concat(bigrams, 0))
+    written, said = tf.reshape(which[: tf.size(own)], tf.shape(own)), tf.reshape(which[tf.size(own) :], tf.shape(heard))
+    places = heard[..., None] * tf.eye(tf.shape(heard)[1])[:, None]  # [B, F, S, F]
+    in_turn = tf.minimum(tf.math.unsorted_segment_sum(places, said, tf.size(distinct)), 1.0)
+    shared = tf.reduce_sum(tf.gather(in_turn, written) * own[..., None], 2)  # [B, K, F]
+    sizes = tf.reduce_sum(own, 2)[..., None] + tf.reduce_sum(heard, 2)[:, None]
+    return tf.reduce_max(tf.math.divide_no_nan(2 * shared, sizes), 2)
 
 
 class Novelty:
@@ -78,13 +85,20 @@ def _shared(grams: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
     return tf.matmul(bags, bags, transpose_b=True)
 
 
-def best_first(texts: tf.Tensor, scores: tf.Tensor, unwanted: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The order of `[B, K]` candidates, and their scores in it. `unwanted` ones and then repeats come last."""
+def best_first(texts: tf.Tensor, scores: tf.Tensor, faults: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Which of `[B, K]` candidates to show in each place, and their scores, which never rise.
+
+    They go by fault and then by score, with repeats last. A spoiled one gives way to the best, if that is better.
+    """
     count = tf.shape(texts)[1]
-    order = tf.math.top_k(scores, count).indices
-    texts, scores, unwanted = (tf.gather(x, order, batch_dims=1) for x in (texts, scores, unwanted))
-    earlier = tf.range(count) < tf.range(count)[:, None]
+    by_score = tf.math.top_k(scores, count).indices
+    by_fault = tf.math.top_k(-tf.gather(faults, by_score, batch_dims=1), count).indices  # Ties keep their order.
+    order = tf.gather(by_score, by_fault, batch_dims=1)
+    own_faults = tf.gather(faults, order, batch_dims=1)
+    worse = own_faults > own_faults[:, :1]
+    order = tf.where(worse & (own_faults >= int(Fault.LOST_A_WORD)), order[:, :1], order)
+    texts, earlier = tf.gather(texts, order, batch_dims=1), tf.range(count) < tf.range(count)[:, None]
     repeated = tf.reduce_any((texts[:, :, None] == texts[:, None]) & earlier, 2)
-    again = tf.math.top_k(tf.where(repeated, 0, tf.where(unwanted, 1, 2)), count).indices  # Ties keep their order.
-    scores = tf.where(repeated | unwanted, scores[:, -1:], scores)
-    return tf.gather(order, again, batch_dims=1), tf.gather(scores, again, batch_dims=1)
+    shown = tf.where(repeated | worse, tf.reduce_min(scores, 1, keepdims=True), tf.gather(scores, order, batch_dims=1))
+    again = tf.math.top_k(tf.cast(~repeated, tf.int32), count).indices
+    return tf.gather(order, again, batch_dims=1), tf.gather(shown, again, batch_dims=1)

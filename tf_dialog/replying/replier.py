@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_dialog.data.preparation import Prepared
 from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, take
 from tf_dialog.decoding.rules import Rules, loop_tokens
@@ -16,23 +17,26 @@ from tf_dialog.keywords.predictor import KeywordPredictor
 from tf_dialog.keywords.table import KeywordTable
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.model import DialogueModel
-from tf_dialog.replying.censor import censor
+from tf_dialog.replying.guards import Conversations, Guards, Written
+from tf_dialog.replying.lexicon import Lexicon
 from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
 from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
-from tf_dialog.text.graph import GraphTokenizer, rewrite
-from tf_dialog.text.sequences import History, Replies
-from tf_dialog.text.tokenizer import BLANK, SPACES, Tokenizer
+from tf_dialog.text.graph import GraphTokenizer, earliest, latest, rewrite
+from tf_dialog.text.graph_masking import GraphMasker, Unmasked
+from tf_dialog.text.sequences import Replies
+from tf_dialog.text.spacing import BLANK, SPACES
+from tf_dialog.text.tokenizer import EOS
 
 LIKELY_KEYWORDS = 4  # how many of them aboots_bf draws candidates around
 _FEWEST_IN_A_HALF = 8
+_TURNS_REMEMBERED = 8  # by the guards, even where the model reads fewer
 
 
 class Reading(NamedTuple):
     """B contexts, encoded."""
 
     cache: Cache
-    recent: Replies  # [B, 2, T] the last turn and the one before, which no reply may copy
-    last_turns: tf.Tensor  # [B]
+    conversations: Conversations
     seeds: tf.Tensor  # [B] a hash of the last turn, so that contexts do not share their luck
 
 
@@ -41,22 +45,28 @@ class Candidates(NamedTuple):
 
     texts: tf.Tensor
     keywords: tf.Tensor
-    censored: tf.Tensor  # whether a banned word had to be cut out
+    faults: tf.Tensor
     tokens: Replies  # [B * K, T]
     log_probs: tf.Tensor
+    words: Replies  # [B, K, T]
+    heard: Replies  # [B, F, S] the words of the latest turns
     encoding: Encoding  # [B]
-    last_turns: tf.Tensor  # [B]
     contexts: tf.Tensor  # [B]
 
 
 class Replier:
     def __init__(
-        self, model: DialogueModel, tokenizer: Tokenizer, keywords: KeywordTable | None, settings: DecodingSettings
+        self, model: DialogueModel, data: Prepared, keywords: KeywordTable | None, settings: DecodingSettings
     ) -> None:
         self.model, self.settings = model, settings
-        self.tokenizer = GraphTokenizer(tokenizer)
+        self.tokenizer = GraphTokenizer(data.tokenizer)
         self.predictor = KeywordPredictor(keywords) if keywords else None
-        self._rules = Rules(tokenizer.pieces(), settings.banned_words, loop_tokens(tokenizer, model.vocabulary.counts))
+        self.masker = GraphMasker(public) if (public := data.public) else Unmasked()
+        lexicon = Lexicon(turn for dialogue in data.dialogues("train") for turn in dialogue.turns)
+        self.guards = Guards(self.masker, lexicon, settings.banned_words)
+        self._rules = Rules(
+            data.tokenizer.pieces(), loop_tokens(data.tokenizer, data.counts), data.corpus("train").tokens
+        )
         # Each is traced once, whatever the number of candidates.
         self.read = tf.function(self._read, input_signature=[TEXT], autograph=False)
         count = tf.TensorSpec([], tf.int32)
@@ -72,17 +82,29 @@ class Replier:
         assert self.predictor is not None
         return self.predictor(turns, count)
 
+    def tokens(self, contexts: tf.Tensor, replies: tf.Tensor) -> Replies:
+        """Of `replies [B]`, each masked as the next turn of its context."""
+        replies = rewrite(earliest(replies, MOST_TOKENS), [("\n", " ")])
+        return self.tokenizer.replies(self.masker.mask_replies(self._latest(contexts), replies), MOST_TOKENS)
+
+    def last_turns(self, contexts: tf.Tensor) -> tf.Tensor:
+        return rewrite(self.masker.mask(self._latest(contexts))[0], [(".*\n", "")])
+
+    def _latest(self, contexts: tf.Tensor) -> tf.Tensor:
+        return latest(contexts, max(self.model.generator.turns_read, 2) * self.model.settings.max_turn_tokens)
+
     def _read(self, contexts: tf.Tensor) -> Reading:
         turns_read, max_tokens = self.model.generator.turns_read, self.model.settings.max_turn_tokens
-        history, texts = self.tokenizer.history(contexts, max(turns_read, 2), max_tokens)
-        last = tf.cumsum(history.dialogue_lengths) - 1
-        recent = take(Replies(*history[:2]), tf.stack([last, last - tf.sign(history.dialogue_lengths - 1)], 1))
-        last_turns = tf.gather(texts, last)
-        noise = Noise(tf.strings.to_hash_bucket_fast(last_turns, 2**62))
-        if turns_read == 1:
-            turns, lengths = take(history[:2], last)
-            history, last = History(turns, lengths, tf.ones_like(last)), tf.range(tf.size(last))
-        return Reading(take(self.model.generator.prefill(history, noise), last), recent, last_turns, noise.seeds)
+        masked, values = self.masker.mask(self._latest(contexts))
+        history, texts = self.tokenizer.history(masked, max(turns_read, _TURNS_REMEMBERED), max_tokens)
+        last, ages = tf.cumsum(history.dialogue_lengths) - 1, tf.range(max(turns_read, _TURNS_REMEMBERED))
+        there = ages < history.dialogue_lengths[:, None]
+        turns = tf.where(there, tf.gather(texts, tf.where(there, last[:, None] - ages, 0)), "")
+        noise = Noise(tf.strings.to_hash_bucket_fast(turns[:, 0], 2**62))
+        if turns_read < _TURNS_REMEMBERED:
+            history, _ = self.tokenizer.history(masked, turns_read, max_tokens)
+        cache = take(self.model.generator.prefill(history, noise), tf.cumsum(history.dialogue_lengths) - 1)
+        return Reading(cache, Conversations(turns, values), noise.seeds)
 
     def _sample(self, contexts: tf.Tensor, options: Options, count: tf.Tensor) -> Candidates:
         return self._write(contexts, options, functools.partial(options.sampler, self.settings), count)
@@ -94,43 +116,46 @@ class Replier:
         reading, drafts = self.read(contexts), tf.range(tf.size(contexts) * count)
         rows = drafts // count
         group = search(rows).group
-        slots = drafts % count // group  # A beam is one slot: its rows start alike.
+        # A beam is one slot: its rows start alike. So do greedy drafts, of which there is but one to be had.
+        slots = tf.where(tf.gather(options.greedy(self.settings), rows), 0, drafts % count // group)
         seeds = Noise(tf.gather(Noise(reading.seeds).fork(options.seed).seeds, rows)).fork(slots).seeds
-        limits, forbidden = options.limits(self.settings), self._rules.forbid(*reading.recent)
-        prefix, keywords = None, tf.fill(tf.shape(rows), "")
+        limits = options.limits(self.settings)
+        prefix, keywords, steered = None, tf.fill(tf.shape(rows), ""), rows < 0
         if self.predictor:
-            wanted = self._choose_keywords(reading, options, rows, slots)
+            steered = tf.gather(~tf.strings.regex_full_match(options.keyword, f"{BLANK}*"), rows)
+            own = self._choose_keywords(reading.conversations.turns[:, 0], rows, slots)
+            wanted = tf.where(steered, tf.gather(options.keyword, rows), own)
+            wanted = tf.where(self.guards.bans(rewrite(wanted, SPACES)), "", wanted)
             prefix, keywords = self.tokenizer.keywords(wanted, tf.gather(limits, rows), MOST_TOKENS)
 
         def write(drafts: tf.Tensor) -> Drafts:
             own, noise = tf.gather(rows, drafts), Noise(tf.gather(seeds, drafts))
             request = Request(
                 search(own), noise, tf.reduce_max(limits), tf.gather(limits, own), prefix and take(prefix, drafts),
-                rules=self._rules, forbidden=tf.gather(forbidden, own),
+                rules=self._rules,
             )  # fmt: skip
             generator = self.model.generator
             cache = (generator.fan_out if self.settings.candidates > 1 else take)(reading.cache, own)
             return generator.write(generator.vary(cache, noise), request)
 
-        tokens, lengths, log_probs, _ = _in_halves(write, drafts, group)
-        tokens = tokens[:, : tf.reduce_max(lengths)]
-        texts = self.tokenizer.text(tokens)
-        clean, encoding = censor(texts, self.settings.banned_words), self.model.generator.encoding(reading.cache)
-        written = Replies(tokens, lengths)
-        return Candidates(clean, keywords, clean != texts, written, log_probs, encoding, reading.last_turns, contexts)
+        found = _in_halves(write, drafts, group)
+        tokens = Replies(found.tokens[:, : tf.reduce_max(found.lengths)], found.lengths)
+        finished = tf.reduce_any(tokens.tokens == EOS, 1)
+        written = Written(self.tokenizer.text(tokens.tokens), keywords, finished, found.log_probs)
+        texts, faults, words, heard = self.guards.check(written, rows, reading.conversations, steered)
+        words = words.padded(tf.size(contexts), count)
+        heard = heard.padded(*tf.unstack(tf.shape(reading.conversations.turns)))
+        encoding = self.model.generator.encoding(reading.cache)
+        return Candidates(texts, keywords, faults, tokens, found.log_probs, words, heard, encoding, contexts)
 
-    def _choose_keywords(self, reading: Reading, options: Options, rows: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
-        """[B * K] the caller's keyword, or else the model's: seq2bf's best; for aboots_bf, several, and none."""
-        chosen = tf.gather(options.keyword, rows)
-        if self.settings.predict_keywords:
-            likely, _ = self.likely_keywords(reading.last_turns, LIKELY_KEYWORDS)
-            own = tf.gather(likely[:, 0], rows)
-            if self.model.mixes_keywords:
-                in_turn = tf.gather_nd(likely, tf.stack([rows, slots // 2 % LIKELY_KEYWORDS], 1))
-                own = tf.where(slots % 2 == 0, in_turn, "")
-            chosen = tf.where(tf.gather(tf.strings.regex_full_match(options.keyword, f"{BLANK}*"), rows), own, chosen)
-        tidy = rewrite(chosen, SPACES)
-        return tf.where(censor(tidy, self.settings.banned_words) == tidy, chosen, "")
+    def _choose_keywords(self, last_turns: tf.Tensor, rows: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
+        """[B * K] seq2bf's best keyword; for aboots_bf, several, and none."""
+        if not self.settings.predict_keywords:
+            return tf.fill(tf.shape(rows), "")
+        likely, _ = self.likely_keywords(last_turns, LIKELY_KEYWORDS)
+        if not self.model.mixes_keywords:
+            return tf.gather(likely[:, 0], rows)
+        return tf.where(slots % 2 == 0, tf.gather_nd(likely, tf.stack([rows, slots // 2 % LIKELY_KEYWORDS], 1)), "")
 
 
 def _in_halves(write: Callable[[tf.Tensor], Drafts], drafts: tf.Tensor, group: int) -> Drafts:

@@ -5,7 +5,7 @@ import dataclasses
 from tf_dialog.errors import UserError
 from tf_dialog.settings import Settings, setting
 
-MOST_TOKENS = 128  # of a reply, written or scored
+MOST_TOKENS = 512  # of a reply, written or scored
 MOST_TOP_K = 256
 
 
@@ -31,7 +31,7 @@ class DecodingSettings(Settings):
     predict_keywords: bool = setting(True, "Keyword models: choose a keyword when the caller gives none.")
     preview: bool = setting(True, "Find likely tokens from a smaller table, if validation shows that it agrees.")
     tuning_replies: int = setting(250, "Validation replies to choose top_k and the ranking on; fewer if long.", least=1)
-    novelty: float = setting(0.6, "The ranking's weight for uncommon wording. 0 is safe and bland.", least=0, most=100)
+    novelty: float = setting(0.0, "The ranking's weight for uncommon wording. It costs sense.", least=0, most=100)
 
     def __post_init__(self) -> None:
         super().__post_init__()

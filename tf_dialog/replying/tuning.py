@@ -62,13 +62,13 @@ def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
         return Tuning(top_k, {"likelihood": 1.0})
 
     count, choices = settings.candidates, _GRID | {"novelty": (settings.novelty,)}
-    names = [name for name in choices if name != "discriminator" or replier.model.scorer]
+    names = [name for name in choices if any(choices[name]) and (name != "discriminator" or replier.model.scorer)]
 
     @tf.function(input_signature=[TEXT, OPTION_SPECS], autograph=False)
-    def candidates(contexts: tf.Tensor, options: Options) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    def candidates(contexts: tf.Tensor, options: Options) -> tuple[tf.Tensor, ...]:
         found = replier.sample(contexts, options, count)
         features = tf.stack(list(ranker.features(found, count, names).values()), 2)
-        return found.texts, features, tf.reduce_sum(found.tokens.lengths)
+        return found.texts, features, tf.reshape(found.faults, [-1, count]), tf.reduce_sum(found.tokens.lengths)
 
     order, parts = np.random.default_rng(0).permutation(len(exchanges.contexts)).tolist(), []
     budget = settings.tuning_replies * count * _TOKENS_A_DRAFT
@@ -77,14 +77,16 @@ def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
         parts.append(part)
         if (budget := budget - int(tokens)) <= 0:
             break
-    texts, features = map(np.concatenate, zip(*parts, strict=True))
+    texts, features, faults = map(np.concatenate, zip(*parts, strict=True))
     grid = np.array(list(itertools.product(*(choices[name] for name in names))))
-    winners = np.einsum("bkf,gf->gbk", features, grid).argmax(2)
+    winners = np.where(
+        faults == faults.min(1, keepdims=True), np.einsum("bkf,gf->gbk", features, grid), -np.inf
+    ).argmax(2)
     picks = np.eye(count, dtype=np.float32)[winners].reshape(len(grid), -1)
     references, queries = ([column[i] for i in order[: len(features)] for _ in range(count)] for column in truth)
     figures = Tally([text.decode() for text in texts], references, queries).figures(picks)
-    faults = np.maximum(abs(figures["nasl"] - 1) - _LENGTH_TOLERANCE, 0) + np.maximum(figures["echo"] - _MOST_ECHO, 0)
-    return Tuning(top_k, dict(zip(names, grid[faults.argmin()].tolist(), strict=True)))
+    excess = np.maximum(abs(figures["nasl"] - 1) - _LENGTH_TOLERANCE, 0) + np.maximum(figures["echo"] - _MOST_ECHO, 0)
+    return Tuning(top_k, dict(zip(names, grid[excess.argmin()].tolist(), strict=True)))
 
 
 def _calls(contexts: Sequence[str], size: int, **options: Any) -> Iterator[tuple[tf.Tensor, Options]]:

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tf_dialog.data.masking import masked
 from tf_dialog.data.preparation import Prepared, prepare
+from tf_dialog.data.privacy.masking import masking
+from tf_dialog.data.privacy.settings import PrivacySettings
 from tf_dialog.data.reading import fingerprint, read_dialogues
 from tf_dialog.data.settings import ReadSettings, SplitSettings
 from tf_dialog.data.sources import BUILT_IN, find
@@ -31,7 +32,7 @@ from tf_dialog.text.tokenizer import TokenizerSettings
 if TYPE_CHECKING:
     from tf_dialog.keywords.table import KeywordTable
 
-_LASTING_GROUPS = ReadSettings, SplitSettings, TokenizerSettings, ModelSettings, KeywordSettings
+_LASTING_GROUPS = ReadSettings, PrivacySettings, SplitSettings, TokenizerSettings, ModelSettings, KeywordSettings
 GROUPS = TrainingSettings, *_LASTING_GROUPS, OptimizerSettings, DeviceSettings, DecodingSettings
 # What cannot change once a run has begun. Files are compared by content, not by name.
 _LASTING = {f.name for group in _LASTING_GROUPS for f in dataclasses.fields(group)} | {
@@ -40,7 +41,7 @@ _LASTING = {f.name for group in _LASTING_GROUPS for f in dataclasses.fields(grou
     "optimizer",
     "init_from",
 }
-_FILES = "data", "validation_data", "test_data", "keyword_data", "keyword_terms"
+_FILES = "data", "validation_data", "test_data", "keyword_data", "keyword_terms", "keep", "hide"
 _PATHS = *_FILES, "init_from"
 # What a run takes over from its --init_from.
 _INHERITED = "tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual", "copy", "recall"
@@ -67,7 +68,8 @@ class Run:
             raise damaged(file)
         check_flags(file, record["flags"], GROUPS)
         flags = _complete(migrate(record["flags"], record["format"]) | {"run_dir": str(path)})
-        return cls(path, flags, record["fingerprints"], frozenset(map(str, record.get("given", flags))))
+        fingerprints = dict.fromkeys(_FILES, "") | record["fingerprints"]
+        return cls(path, flags, fingerprints, frozenset(map(str, record.get("given", flags))))
 
     @classmethod
     @contextlib.contextmanager
@@ -216,16 +218,20 @@ class Run:
 
     def _prepare(self) -> None:
         read, keywords = self.settings(ReadSettings), self.settings(KeywordSettings)
+        privacy = self.settings(PrivacySettings)
         if not (self.path / "data").exists():
             tokenizer = Run.open(Path(self.flags["init_from"])).data.tokenizer if self.flags["init_from"] else None
-            prepare(self.path / "data", read, self.settings(SplitSettings), self.settings(TokenizerSettings), tokenizer)
+            split, tokens = self.settings(SplitSettings), self.settings(TokenizerSettings)
+            prepare(self.path / "data", read, split, tokens, tokenizer, privacy)
         if self.flags["model"] in KEYWORD_MODELS and not self._keywords_file.exists():
             from tf_dialog.keywords.table import count_keywords
 
-            dialogues = self.data.dialogues("train")
-            if keywords.keyword_data:
-                dialogues = masked(read_dialogues(dataclasses.replace(read, data=keywords.keyword_data)), read)
-            table = count_keywords(dialogues, keywords, self.data.tokenizer.can_spell)
+            with contextlib.ExitStack() as stack:
+                dialogues = self.data.dialogues("train")
+                if keywords.keyword_data:
+                    other = read_dialogues(dataclasses.replace(read, data=keywords.keyword_data))
+                    _, dialogues = stack.enter_context(masking(other, privacy, read.mask))
+                table = count_keywords(dialogues, keywords, self.data.tokenizer.can_spell)
             with replacing(self._keywords_file) as draft:
                 table.save(draft)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tf_dialog.text.tokenizer import CJK
+from tf_dialog.text.spacing import CJK
 
 _WORD = re.compile(rf"[^\W{CJK}]+|\S")
 _GENERIC_REPLIES = 10

@@ -1,0 +1,1 @@
+"""Tells private values from public ones, and puts placeholders in their stead."""

@@ -1,0 +1,91 @@
+"""What every candidate must pass, as text, whichever generator and tokenizer wrote it."""
+
+import enum
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_dialog.replying.censor import censor
+from tf_dialog.replying.lexicon import Lexicon
+from tf_dialog.replying.words import Words
+from tf_dialog.text.graph import rewrite
+from tf_dialog.text.graph_masking import Unmasked
+from tf_dialog.text.spacing import BLANK
+
+_SURE = math.log(0.2)  # A reply as likely as this may repeat an earlier turn, as "Bye." does.
+_CLOSE_GAPS = [
+    (r"(\S) {2,}", r"\1 "),
+    (r" ([,.!?;:])( |$)", r"\1\2"),
+    (r"^[ ,;:]+| $", ""),
+    (rf"^(?:\pP|{BLANK})*$", "…"),
+]
+
+
+class Fault(enum.IntEnum):
+    """A candidate loses to all that have a lesser fault, whatever their scores."""
+
+    NONE = 0
+    REPEATS_A_TURN = 1
+    HAS_A_BLANK = 2
+    LOST_A_WORD = 3  # one that is banned, or unknown
+    CUT_OFF = 4
+
+
+class Conversations(NamedTuple):
+    """What the guards know of B contexts."""
+
+    turns: tf.Tensor  # [B, F] the latest first, masked; "" where there are no more
+    values: tf.Tensor  # [B, P] what each placeholder stands for
+
+
+class Written(NamedTuple):
+    """K candidates for each context, as the model wrote them. Each is `[B * K]`."""
+
+    texts: tf.Tensor
+    keywords: tf.Tensor
+    finished: tf.Tensor
+    log_probs: tf.Tensor
+
+
+class Checked(NamedTuple):
+    texts: tf.Tensor  # [B * K] as they are shown
+    faults: tf.Tensor  # [B * K]
+    words: Words  # of the candidates, as written
+    heard: Words  # of the turns
+
+
+class Guards(tf.Module):
+    def __init__(self, masker: Unmasked, lexicon: Lexicon, banned_words: Sequence[str]) -> None:
+        super().__init__()
+        self.masker, self._lexicon, self._banned_words = masker, lexicon, tuple(banned_words)
+
+    def bans(self, texts: tf.Tensor) -> tf.Tensor:
+        return censor(texts, self._banned_words) != texts
+
+    def check(self, written: Written, rows: tf.Tensor, conversations: Conversations, steered: tf.Tensor) -> Checked:
+        """`rows [B * K]` gives each candidate's context, and `steered` whether the caller chose its keyword."""
+        words, heard, asked = Words.of(written.texts), Words.of(conversations.turns), Words.of(written.keywords)
+        owners = tf.concat([heard.rows // tf.shape(conversations.turns)[1], tf.gather(rows, asked.rows)], 0)
+        given = Words(owners, owners, tf.concat([heard.hashes, asked.hashes], 0))
+        known = self._lexicon.cut_unknown(written.texts, words, rows, given)
+        restored, blank = self.masker.restore(known, conversations.values, rows, steered)
+        allowed = censor(restored, self._banned_words)
+        cut = (known != written.texts) | (allowed != restored)
+        said_before = tf.reduce_any(
+            _letters(written.texts)[:, None] == tf.gather(_letters(conversations.turns), rows), 1
+        )
+        found = {
+            Fault.REPEATS_A_TURN: said_before & (written.log_probs < _SURE),
+            Fault.HAS_A_BLANK: blank,
+            Fault.LOST_A_WORD: cut,
+            Fault.CUT_OFF: ~written.finished,
+        }
+        faults = tf.reduce_max([int(fault) * tf.cast(has, tf.int32) for fault, has in found.items()], 0)
+        closed = rewrite(tf.where(cut, allowed, ""), _CLOSE_GAPS)
+        return Checked(tf.where(cut, closed, allowed), faults, words, heard)
+
+
+def _letters(texts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.lower(rewrite(texts, [(r"[\pP\s]+", "")]), "utf-8")
