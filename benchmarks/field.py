@@ -78,13 +78,13 @@ class Field:
     def grow(self, trunk: Entry) -> None:
         """Trains the likelihood stretch that several entries share."""
         with Run.claim(self.flags(trunk, "trunks")) as run:
-            _trainer(run).train(pause_at=int(self.steps * run.flags["likelihood_share"]))
+            _train_until(_trainer(run), int(self.steps * run.flags["likelihood_share"]))
 
     def train(self, entry: Entry) -> Run:
         with Run.claim(self.flags(entry)) as run:
             trainer = _trainer(run)
             if entry.trunk and not trainer.state.step:
-                trainer.branch_from(Run.open(self.folder(entry.trunk, "trunks")))
+                _branch(trainer, Run.open(self.folder(entry.trunk, "trunks")))
             trainer.train()
         return run
 
@@ -113,6 +113,26 @@ def _trainer(run: Run) -> Any:
     from tf_dialog.training.trainer import Trainer
 
     return Trainer(run, Cluster())
+
+
+def _train_until(trainer: Any, step: int) -> None:
+    import keras
+
+    def stop_there(*_: Any) -> None:
+        trainer.model.stop_training = trainer.state.step >= step
+
+    if trainer.state.step < step:
+        trainer.train([keras.callbacks.LambdaCallback(on_train_batch_end=stop_there)])
+
+
+def _branch(trainer: Any, trunk: Run) -> None:
+    """Goes on from the trunk's last checkpoint, with every weight and moment that the two share."""
+    from tf_dialog.models.weights import assign, fitting, named_variables
+
+    latest = trunk.checkpoints.latest()
+    assert latest is not None
+    assign(fitting(named_variables(trainer.model), latest.arrays), latest.arrays)
+    trainer.state.step = latest.state["step"]
 
 
 def _exported(run: Run, **decoding: Any) -> Any:

@@ -30,7 +30,7 @@ from tf_dialog.runs.run import GROUPS, Run
 from tf_dialog.text.metrics import words
 from tf_dialog.text.tokenizer import MASK
 from tf_dialog.training import job
-from tf_dialog.training.monitor import Monitor
+from tf_dialog.training.callbacks.progress_bar import ProgressBar
 
 CONTEXTS = [f"I am {state}." for state in tiny.TOPICS] + ["I am cold.\nYou need the blanket.\nThank you!"]
 ODD = [b"", b"\n\n", b"\xff\xfe\0", b"long " * 200_000, b"turn\n" * 5000, "中文😀".encode(), b"<s></s><unk>"]
@@ -61,7 +61,9 @@ def trained(request, all_trained, tmp_path_factory, monkeypatch):
         flags += ["--checkpoint_steps=300"]
         with monkeypatch.context() as patch, pytest.raises(SystemExit, match="143"):
             patch.setattr(
-                Monitor, "stepped", lambda _, state, *rest: state.step == 270 and signal.raise_signal(signal.SIGTERM)
+                ProgressBar,
+                "on_train_batch_end",
+                lambda _, batch, logs: batch == 269 and signal.raise_signal(signal.SIGTERM),
             )
             job.train(cli.parse(flags, *GROUPS))
         assert Run.open(folder / "run").checkpoints.steps() == [270]

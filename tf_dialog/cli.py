@@ -96,7 +96,7 @@ def _help(summary: str, groups: Sequence[type[Settings]]) -> str:
     lines = [summary.strip(), "", "--flagfile=FILE reads flags from a file, one a line. Later flags win."]
     for group in groups:
         lines += ["", (group.__doc__ or "").splitlines()[0]]
-        for field in dataclasses.fields(group):
+        for field in sorted(dataclasses.fields(group), key=lambda own: own.kw_only is True):  # Inherited ones go last.
             default, choices = field.default, field.metadata["choices"]
             shown = ",".join(default) if isinstance(default, tuple) else default
             text = field.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")

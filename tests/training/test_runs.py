@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -90,6 +91,7 @@ def test_tensorboard_has_losses_scores_figures_settings_and_samples(finished):
         "train/generator_loss",
         "train/discriminator_loss",
         "train/tokens_per_s",
+        "train/discriminator_learning_rate",
     }
     assert tags >= {f"discriminator/score_of_{name}" for name in ("true", "teacher_forced", "distractor", "sample")}
     assert tags >= {f"validation/{name}" for name in ("perplexity", "bleu2", "rouge2", "dist1", "dist2", "nasl")}
@@ -194,6 +196,20 @@ def test_the_adversarial_stretch_starts_from_the_best_weights(flags, tmp_path, m
     best, last = (np.load(tmp_path / f"checkpoints/step-{step}.npz")["embedding/table"] for step in (20, 41))
     assert abs(best - last).max() < 1e-3
     assert run.checkpoints.best().state["step"] == 41
+
+
+def test_the_documented_keras_example_trains_the_model_that_train_does(flags, tmp_path, monkeypatch):
+    improving = (1 / step for step in range(1, 99))
+    monkeypatch.setattr(Served, "validate", lambda *_: ({"perplexity": next(improving), "bleu2": 0, "dist2": 0}, []))
+    monkeypatch.chdir(tmp_path)
+    manual = (Path(__file__).parents[2] / "docs/training.md").read_text()
+    same = re.search("`train (--width[^`]*)`", manual)[1].split()
+    with claim(*flags[:2], "--run_dir=runs/quickstart", *same) as run:
+        Trainer(run, Cluster()).train()
+    exec(re.search("```python(.*?)```", manual, re.DOTALL)[1], example := {})
+    trained, weights = run.checkpoints.latest().arrays, named_weights(example["model"])
+    assert [name for name, weight in weights.items() if not np.array_equal(weight.numpy(), trained[name])] == []
+    assert (trained["discriminator_loss/iteration"], trained["generator_loss/iteration"]) == (10, 100)
 
 
 def test_init_from_takes_over_weights_and_tokenizer_whatever_the_layout(finished, tmp_path):

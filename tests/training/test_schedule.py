@@ -1,7 +1,9 @@
 import pytest
 
+from tf_dialog.models.schedule import Schedule
 from tf_dialog.runs.settings import TrainingSettings
-from tf_dialog.training.schedule import Schedule, State
+from tf_dialog.training.callbacks.validation import is_due
+from tf_dialog.training.state import State
 
 
 def schedule(replies=64_000, **settings):
@@ -22,6 +24,14 @@ def test_schedules_follow_the_steps_if_they_are_given_and_else_the_clock():
     assert schedule(max_steps=100, max_minutes=1).progress(state) == 0.25
     assert schedule(max_minutes=1).progress(state) == 0.5
     assert schedule(max_minutes=1).rate(state) == pytest.approx(0.5 / 0.97)
+
+
+def test_the_discriminator_rises_and_falls_within_its_own_stretch():
+    rule, start = schedule(max_steps=1000), {"step": 900}
+    rates = [rule.discriminator_rate(State(step=step, adversarial_from=start)) for step in (900, 905, 910, 955, 1000)]
+    assert rates == pytest.approx([0.1, 0.6, 1, 0.5, 0])
+    assert rule.rate(State(step=910)) < 0.1
+    assert schedule(schedule="on_rise").discriminator_rate(State(rises=7, adversarial_from={"rises": 6})) == 0.99
 
 
 def test_however_short_a_run_its_last_step_is_adversarial():
@@ -61,7 +71,7 @@ def test_a_small_run_validates_often(settings, steps, validated):
     rule, state, found = schedule(**settings), State(), []
     for _ in range(steps):
         before, state.step = rule.progress(state), state.step + 1
-        if rule.validation_due(state, before):
+        if is_due(state, settings.get("checkpoint_steps", 0), before, rule.progress(state)):
             found.append(state.step)
             state.validated_step = state.step
     assert found == validated

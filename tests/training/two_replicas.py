@@ -18,9 +18,7 @@ for cluster in Cluster(), Cluster(tf.distribute.MirroredStrategy(["CPU:0", "CPU:
     with cluster.strategy.scope():
         model = tiny.model(sys.argv[2], sys.argv[1], layers=1, dropout=0.2, softmax_samples=100, reward_baseline=False)
     start = np.concatenate([weight.numpy().ravel() for weight in model.trainable_weights])
-    step, batches = cluster.compile(model.train_step, batcher.spec, xla=padded), cluster.batches(batcher, 0)
-    for _ in range(2):
-        step(next(batches))
+    model.fit(cluster.dataset(batcher, 0), steps_per_epoch=2, verbose=0)
     copies = zip(
         *(cluster.strategy.experimental_local_results(weight.value) for weight in model.trainable_weights), strict=True
     )

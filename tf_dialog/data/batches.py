@@ -1,7 +1,7 @@
 """Batches of whole dialogues. The batch for a step depends on the seed and the step alone, so a run can resume."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,9 +57,15 @@ class Batcher:
         for step, windows in itertools.islice(enumerate(plans), first_step, None):
             yield self._batch(windows, step, shard, shards)
 
-    def dataset(self) -> tf.data.Dataset:
-        """An endless dataset for `model.fit(..., steps_per_epoch=...)`."""
-        return tf.data.Dataset.from_generator(self.stream, output_signature=self.spec).prefetch(2)
+    def dataset(self, first_step: int = 0, own: Sequence[int] = (0,), shards: int = 1) -> tf.data.Dataset:
+        """An endless dataset for `model.fit`. For each step, it has the shares of the `own` replicas in turn."""
+
+        def shares() -> Iterator[Batch]:
+            streams = (self.stream(first_step, shard, shards) for shard in own)
+            return itertools.chain.from_iterable(zip(*streams, strict=True))
+
+        endless = tf.data.experimental.assert_cardinality(tf.data.INFINITE_CARDINALITY)
+        return tf.data.Dataset.from_generator(shares, output_signature=self.spec).apply(endless).prefetch(2)
 
     @property
     def spec(self) -> Batch:

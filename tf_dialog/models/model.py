@@ -1,6 +1,7 @@
 """The Keras model: a generator joined to the objective that trains it."""
 
 import dataclasses
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import keras
@@ -8,11 +9,14 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.batches import Batch
+from tf_dialog.errors import UserError
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.softmax_samples import SoftmaxSamples
 from tf_dialog.models.hardware import serving_config, training_config
 from tf_dialog.models.named import NAMED_MODELS, GeneratorBuilder
 from tf_dialog.models.optimizer import FusedOptimizer
+from tf_dialog.models.schedule import Schedule, ScheduleSettings, ScheduleState
+from tf_dialog.models.scheduler import Scheduler
 from tf_dialog.models.settings import DeviceSettings, ModelSettings
 from tf_dialog.objectives.objective import Logs
 from tf_dialog.objectives.step import TrainingStep
@@ -24,6 +28,8 @@ from tf_dialog.text.tokenizer import Vocabulary
 class DialogueModel(keras.Model):
     """A callback may set `progress`, `warming_up`, and the learning rate of each of the `optimizers`."""
 
+    train_function: Any  # Keras sets it.
+
     def __init__(self, settings: ModelSettings, vocabulary: Vocabulary, device: DeviceSettings | None) -> None:
         """With no `device` to train on, it is built for serving."""
         super().__init__(name=settings.model, dtype="float32")
@@ -34,7 +40,7 @@ class DialogueModel(keras.Model):
         self.objective = objective(self.generator, settings, vocabulary)
         self.progress = tf.Variable(1.0, trainable=False)  # how much of the run is over, for losses with a schedule
         self.held_out_nll = keras.metrics.Mean(name="held_out_nll")
-        self._warming_up = False
+        self._warming_up = self._default_optimizer = False
         self.built = True
 
     @property
@@ -82,7 +88,41 @@ class DialogueModel(keras.Model):
         for group, weights in self.weight_groups.items():
             last = optimizers[group] = keras.optimizers.get(given.get(group) or keras.optimizers.serialize(last))
             last.build(weights)
-        self.optimizers = optimizers
+        self.optimizers, self._default_optimizer = optimizers, optimizer is None
+
+    def fit(self, x: Any, *, callbacks: Sequence[keras.callbacks.Callback] | None = None, **options: Any) -> Any:
+        """With the default optimizer, it follows the schedules of `train` over its `epochs * steps_per_epoch` steps.
+
+        With an optimizer or a `Scheduler` of your own, the schedules are yours too.
+        """
+        callbacks = list(callbacks or ())
+        if self._default_optimizer and not any(isinstance(callback, Scheduler) for callback in callbacks):
+            steps = options.get("steps_per_epoch") or int(x.cardinality())
+            if steps < 1:
+                raise UserError("give `fit` its steps_per_epoch: the dataset has no known end to schedule for.")
+            schedule = Schedule(ScheduleSettings(max_steps=options.get("epochs", 1) * steps))
+            start = ScheduleState(step=options.get("initial_epoch", 0) * steps)
+            callbacks.insert(0, Scheduler(schedule, self.optimizer.settings.learning_rate, start))
+        return super().fit(x, callbacks=callbacks, **{"shuffle": False, **options})
+
+    def make_train_function(self, force: bool = False) -> None:
+        """Traced once, from the dataset's spec. Keras' own is traced again when a batch has fewer rows."""
+        if self.train_function and not force:
+            return
+        step = tf.function(self.train_step, jit_compile=True, autograph=False) if self.jit_compile else self.train_step
+
+        def train_function(iterator: Iterator[Batch]) -> Logs:
+            strategy, batch = self.distribute_strategy, next(iterator)
+            logs = strategy.run(step, (batch,)) | {"tokens": batch.total_tokens}
+            return {name: strategy.experimental_local_results(value)[0] for name, value in logs.items()}
+
+        self.train_function = train_function if self.run_eagerly else tf.function(train_function, autograph=False)
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """Keras would average the replicas' first batches, which differ in shape, to build what is built already.
+
+        It has no public way to skip that, which is why it is pinned to one minor release.
+        """
 
     def train_step(self, batch: Batch) -> Logs:
         """One update of each group, all from the weights as they were before. The figures are of all replicas."""
@@ -122,10 +162,11 @@ class DialogueModel(keras.Model):
         if not self.compiled:
             return {}
         optimizers = {"optimizer": self.optimizer, "discriminator_optimizer": self.optimizers.get("discriminator")}
-        return keras.saving.serialize_keras_object(optimizers)
+        return {"optimizers": keras.saving.serialize_keras_object(optimizers), "default": self._default_optimizer}
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
-        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.compile(**keras.saving.deserialize_keras_object(config["optimizers"]))
+        self._default_optimizer = config["default"]  # Or the next `fit` would stay at the last one's final rate.
 
     def _gradients(self, batch: Batch) -> tuple[Logs, dict[str, list]]:
         losses = self.objective.warm_up_losses if self.warming_up else self.objective.losses

@@ -17,6 +17,7 @@ from tf_dialog.data.settings import ReadSettings, SplitSettings
 from tf_dialog.data.sources import BUILT_IN, find
 from tf_dialog.errors import UserError
 from tf_dialog.keywords.settings import KeywordSettings
+from tf_dialog.models.schedule import Schedule, ScheduleState
 from tf_dialog.models.settings import KEYWORD_MODELS, DeviceSettings, ModelSettings, OptimizerSettings
 from tf_dialog.permissions import as_private_as
 from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
@@ -198,10 +199,12 @@ class Run:
 
     def _has_steps_left(self) -> bool:
         """Whether these flags' limits lie beyond where the finished run stopped."""
-        settings, report = self.settings(TrainingSettings), self.report()
-        if settings.spent(report["steps"], 60 * report["minutes"], self.data.summary["replies"]["train"]) >= 1:
-            return False
-        return not settings.out_of_patience((self.checkpoints.latest() or self.checkpoints.best()).state["stale"])
+        schedule = Schedule(self.settings(TrainingSettings), self.data.summary["replies"]["train"])
+        report = self.report()
+        state = ScheduleState(report["steps"], 60 * report["minutes"])
+        if not schedule.finished(state):  # Only a checkpoint knows whether patience ran out.
+            state.stale = (self.checkpoints.latest() or self.checkpoints.best()).state["stale"]
+        return not schedule.finished(state)
 
     def _with_fitted_lengths(self) -> Run:
         """Lengths that were not given follow the data. From the first checkpoint on, they stay."""

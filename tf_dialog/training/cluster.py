@@ -1,13 +1,11 @@
 """One device, several GPUs, or several machines, behind one small interface."""
 
 import os
-from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Batch, Batcher
+from tf_dialog.data.batches import Batcher
 from tf_dialog.errors import UserError
 
 
@@ -25,33 +23,17 @@ class Cluster:
         """The chief's numbers. Every worker waits here for the others."""
         return self._gather(tf.constant(numbers, tf.float64)).numpy()[0].tolist() if self._has_peers else list(numbers)
 
-    def batches(self, batcher: Batcher, first_step: int) -> Iterator[Any]:
-        """Each step's batch. Each replica builds only its own share of it."""
+    def dataset(self, batcher: Batcher, first_step: int) -> Any:
+        """For `fit`. Each worker builds only its own replicas' shares of each step's batch."""
         if self.alone:
-            return batcher.stream(first_step)
-        streams = self.strategy.experimental_distribute_values_from_function(
-            lambda context: np.int32(context.replica_id_in_sync_group)
-        )
-        shards = [int(shard) for shard in self.strategy.experimental_local_results(streams)]
-        return zip(
-            *(batcher.stream(first_step, shard, self.strategy.num_replicas_in_sync) for shard in shards), strict=True
-        )
+            return batcher.dataset(first_step)
 
-    def compile(self, step: Callable[[Batch], dict], spec: Batch, *, xla: bool) -> Callable[[Any], dict]:
-        """`step` on every replica. It is traced once."""
-        if self.alone:
-            return tf.function(step, input_signature=[spec], jit_compile=xla, autograph=False)
-        local = len(self.strategy.extended.worker_devices)
+        def shares(context: tf.distribute.InputContext) -> tf.data.Dataset:
+            replicas, worker = context.num_replicas_in_sync, context.input_pipeline_id
+            local = replicas // context.num_input_pipelines
+            return batcher.dataset(first_step, range(worker * local, (worker + 1) * local), replicas)
 
-        def on_replicas(shares: tuple[Batch, ...]) -> dict:
-            batch = self.strategy.experimental_distribute_values_from_function(
-                lambda context: shares[context.replica_id_in_sync_group % local]
-            )
-            return {
-                name: self.strategy.reduce("mean", x, None) for name, x in self.strategy.run(step, (batch,)).items()
-            }
-
-        return tf.function(on_replicas, input_signature=[(spec,) * local], autograph=False)
+        return self.strategy.distribute_datasets_from_function(shares)
 
 
 def _strategy() -> tf.distribute.Strategy:

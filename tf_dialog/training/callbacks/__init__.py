@@ -1,0 +1,1 @@
+"""The Keras callbacks of a run, one job each."""
