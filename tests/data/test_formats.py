@@ -137,7 +137,7 @@ def test_chats_keep_what_was_said_and_learn_the_chosen_speakers(read, speakers, 
     dialogues = read({"a.jsonl": lines(TOOLS)}, tally, learn_speakers=speakers)
     speakers, facts = ("user", "assistant", "user"), ((0, "Be brief."), (1, "{}"))
     assert dialogues == [(["What is this?", "A cat. 42", "Thanks"], learned, "", speakers, "uau", facts, "")]
-    assert tally.dropped == {"empty messages": 1}
+    assert tally.dropped == {"empty messages": 1, "pictures, reasoning and other parts that are not said": 1}
 
 
 def test_half_an_emoji_and_terminal_codes_do_no_harm(read):
@@ -212,7 +212,9 @@ REFUSALS = [
     ({"a.txt": "a line\n" * 200}, {}, "--format"),
     ({"a.txt": "a" * (MAX_RECORD + 1)}, {"format": "eou"}, "line 1 is longer than the limit"),
     ({"a.txt.gz": gzip.compress(b"a\nb")[:-9]}, {}, "cannot be read"),
-    ({"a.xlsx": "PK"}, {}, "Save it as CSV"),
+    ({"a.xlsx": "PK"}, {}, "cannot be read as a workbook"),
+    ({"a.parquet": "PAR1"}, {}, "cannot be read as Parquet"),
+    ({"a.docx": "PK"}, {}, "Save it as plain text"),
     ({"a.src": "a\nb\n", "a.tgt": "c\n"}, {}, "only one has a line 2"),
     ({"movie_lines.txt": "L1 +++$+++ u0"}, {}, "give the folder"),
     ({"a.csv": "Frage,Antwort\na,b\n"}, {}, "--query_column and --reply_column"),

@@ -3,9 +3,9 @@
 import functools
 import re
 
-from tf_dialog.data.dialogue import ASSISTANT, FACT, LINE_BREAK, USER, Dialogue
-from tf_dialog.data.readers.message import Conversation, identity, visible
-from tf_dialog.data.readers.roles import role_named
+from tf_dialog.data.dialogue import ASSISTANT, FACT, LINE_BREAK, UNNAMED, USER, Dialogue
+from tf_dialog.data.readers.message import Conversation, identity, same_id, visible
+from tf_dialog.data.readers.roles import bare_role
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
 
@@ -23,14 +23,15 @@ def clean(conversation: Conversation, settings: ReadSettings, tally: Tally) -> D
     roles: list[str] = []
     marks: list[bool | None] = []
     facts: list[tuple[int, str]] = []
-    last = None
-    for name, text, mark, role, _ in conversation.messages:
+    last, customer = None, conversation.customer
+    for name, text, mark, role, _, person in conversation.messages:
         if not (text := one_line(text)):
             tally.dropped["empty messages"] += 1
         elif role == FACT:
             facts.append((len(parts), text))
-        elif (speaker := (identity(name), role, mark)) == last and not conversation.whole_turns:
+        elif (speaker := (identity(name), role)) == last and not conversation.whole_turns:
             parts[-1].append(text)
+            marks[-1] = mark if marks[-1] is False else marks[-1]
             if facts and role == ASSISTANT:  # What the desk looked up in mid-turn is known before that turn.
                 facts = [(min(place, len(parts) - 1), fact) for place, fact in facts]
         else:
@@ -39,8 +40,9 @@ def clean(conversation: Conversation, settings: ReadSettings, tally: Tally) -> D
             speakers.append(name.strip())
             roles.append(role)
             marks.append(mark)
+            customer = customer or (same_id(person) if role == USER else "")
     names = list(map(identity, speakers))
-    tally.speakers.update(names)
+    tally.count_speakers(names)
     learned = _learned(names, roles, marks, settings)
     if not any(learned):
         tally.dropped["dialogues without a reply" + (" to learn" if len(parts) > 1 else "")] += 1
@@ -48,9 +50,9 @@ def clean(conversation: Conversation, settings: ReadSettings, tally: Tally) -> D
     sides = "".join(roles) if all(roles) else ""
     if chosen := _chosen(settings.learn_speakers):
         sides = sides or "".join(ASSISTANT if name in chosen else USER for name in names)
-    tally.count_learned(names, learned, sides if not settings.learn_speakers else "", bool(chosen))
-    customer = conversation.customer or (speakers[sides.index(USER)] if USER in sides else "")
-    if (role_named(customer) and customer.isalpha()) or customer in ("first", "second"):
+    tally.count_learned(speakers, learned, sides if not settings.learn_speakers else "", bool(chosen))
+    customer = customer or (speakers[sides.index(USER)] if USER in sides else "")
+    if bare_role(customer) or customer in UNNAMED:
         customer = ""
     turns = list(map(" ".join, parts))
     return Dialogue(turns, learned, conversation.id, tuple(speakers), sides, tuple(facts), customer)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tf_dialog.text.spacing import LINE_BREAK as LINE_BREAK
 
 USER, ASSISTANT, FACT = "u", "a", "f"
+UNNAMED = ("first", "second")  # what speakers who have no names are called
 
 
 class Dialogue(NamedTuple):

@@ -19,7 +19,12 @@ MAX_RECORD = 10_000_000  # characters in a line, a table cell or a JSON record
 TOO_LONG = f"is longer than the limit of {MAX_RECORD:,} characters"
 DAMAGED = (EOFError, OSError, NotImplementedError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 _WHICH_ENCODING = "Give --encoding: Windows saves cp1252, utf-16 (as 'Unicode') or, in Chinese, gb18030."
+
+
+class Unrecognised(UserError):
+    """Something that does not seem to hold dialogues at all, and so may be a stray among those that do."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +33,7 @@ class File:
     opener: Callable[[], IO[bytes]]
     encoding: str
     partner: File | None = None  # the second file of a format that takes two
+    roster: File | None = None  # the file that gives its speakers' names
 
     @property
     def name(self) -> PurePath:
@@ -54,7 +60,7 @@ class File:
             with self.binary() as stream, io.TextIOWrapper(stream, self.encoding) as text:
                 yield text
         except UnicodeError:
-            raise self.error(f"is not {self.encoding} text. {_WHICH_ENCODING}") from None
+            raise self._not_text("") from None
 
     @functools.cached_property
     def head(self) -> str:
@@ -62,7 +68,7 @@ class File:
         with self.text() as text:
             head = text.read(100_000)
         if 4 * head.count("\0") > len(head):
-            raise self.error(f"is not {self.encoding} text: it is full of zero bytes. {_WHICH_ENCODING}")
+            raise self._not_text(": it is full of zero bytes")
         return head.lstrip("\ufeff")
 
     def lines(self, verbatim: bool = False) -> Iterator[str]:
@@ -73,5 +79,12 @@ class File:
                     raise self.error(f"line {number} {TOO_LONG}.")
                 yield line if verbatim and number > 1 else line.lstrip("\ufeff")
 
+    def _not_text(self, sign: str) -> UserError:
+        error = self.error if self.name.suffix in _TEXT_SUFFIXES else self.unrecognised
+        return error(f"is not {self.encoding} text{sign}. {_WHICH_ENCODING}")
+
     def error(self, problem: str) -> UserError:
         return UserError(f"{self.path}: {problem}")
+
+    def unrecognised(self, problem: str) -> Unrecognised:
+        return Unrecognised(f"{self.path}: {problem}")

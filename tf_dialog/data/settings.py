@@ -5,7 +5,7 @@ import dataclasses
 from tf_dialog.errors import UserError
 from tf_dialog.settings import Settings, setting
 
-FORMATS = ("auto", "json", "table", "eou", "text", "parallel", "parlai", "cornell")
+FORMATS = ("auto", "json", "table", "excel", "parquet", "whatsapp", "eou", "text", "parallel", "parlai", "cornell")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,8 +22,9 @@ class ReadSettings(Settings):
     text_column: str = setting("", "With one message a row, the column that holds it.")
     order_column: str = setting("", "With one message a row, the column of numbers or times to sort by, or none.")
     time_format: str = setting("", "How that column's times are written, such as '%d/%m/%Y %H:%M'.")
+    silence_hours: float = setting(6.0, "An endless chat is cut where it is silent for longer. 0 never cuts.", least=0)
     learn_speakers: tuple[str, ...] = setting(
-        (), "Whose turns are learned: names, or all. By default the assistant's in chats with roles, else everyone's."
+        (), "Whose turns are learned: names, or all. By default the desk's where the data shows it, else everyone's."
     )
     mask: bool = setting(True, "Put placeholders for private values before anything is learned or stored.")
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tf_dialog.data.files import DAMAGED, File
 from tf_dialog.errors import UserError
+from tf_dialog.storage import PARTIAL
 
 BUILT_IN = "chitchat"
 _SPLIT_WORDS = {"test": {"test"}, "validation": {"validation", "valid", "val", "dev"}}
@@ -26,12 +27,23 @@ _PARTNER_WORDS = {
     ),
     **{"input": ["output"], "inputs": ["outputs"], "enc": ["dec"], "from": ["to"]},
 }
-_CLUTTER = re.compile(r"(^|/)(\.|~\$|__macosx/)|(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|py|ini|db|png|jpg)$")
-# A published corpus's main file -> the files beside it that hold no dialogues.
+_CLUTTER = re.compile(
+    r"(^|/)(\.|~\$|__macosx/)|(^|/)(readme|licen[cs]e)[^/]*$"
+    r"|\.(md|pdf|py|ini|db|png|jpe?g|gif|webp|heic|svg|tgs|mp[34]|m4a|mov|webm|opus|ogg|aac|wav|vcf|partial)$"
+)
+# A corpus's or an export's telling file -> the files beside it that hold no dialogues.
 _METADATA = {
-    "utterances": {"conversations", "corpus", "index", "speakers", "users"},
-    "movie_lines": {"movie_characters_metadata", "movie_titles_metadata", "raw_script_urls"},
+    "utterances": "conversations corpus index speakers users",
+    "movie_lines": "movie_characters_metadata movie_titles_metadata raw_script_urls",
+    "channels": "channels users org_users dms mpims groups canvases lists integration_logs huddle_transcripts"
+    " file_conversations content_flags",
+    "conversations": "user users projects memories message_feedback model_comparisons shared_conversations sora"
+    " user_settings export_manifest",
 }
+# The names that chat apps give their exports. Around those, a "dev" or a "test" is a channel or a person.
+_EXPORTED = re.compile(
+    r"(^|/)(\d{4}-\d\d-\d\d\.json|message_\d+\.json|result\.json|_chat\.txt|[^/]*whatsapp[^/]*\.txt)$"
+)
 
 
 def find(source: str, encoding: str = "utf-8") -> dict[str, list[File]]:
@@ -40,11 +52,14 @@ def find(source: str, encoding: str = "utf-8") -> dict[str, list[File]]:
     if len(files) == 1:
         return {"train": files}
     root = os.path.commonpath([file.name for file in files]) if files else ""
-    metadata = {(f.name.parent, stem) for f in files for stem in _METADATA.get(f.name.stem, ())}
+    metadata = {(f.name.parent, stem) for f in files for stem in _METADATA.get(f.name.stem, "").split()}
+    rosters = {file.name.parent: file for file in files if file.name.name == "users.json"}
     roles: dict[str, list[File]] = {}
     for file in _pair(files):
         name = file.name.relative_to(root).as_posix()
         words = set(re.findall("[a-z]+", name))
+        if is_exported(file):
+            words, file = set(), dataclasses.replace(file, roster=rosters.get(file.name.parent.parent))
         role = next((split for split, names in _SPLIT_WORDS.items() if words & names), "train")
         other = _CLUTTER.search(name) or (file.name.parent, file.name.stem) in metadata
         roles.setdefault("other" if other else role, []).append(file)
@@ -53,6 +68,10 @@ def find(source: str, encoding: str = "utf-8") -> dict[str, list[File]]:
     if not roles["train"]:
         raise UserError(f"{source}: holds no data files.")
     return roles
+
+
+def is_exported(file: File) -> bool:
+    return bool(_EXPORTED.search(file.name.as_posix()))
 
 
 def fingerprint(source: str) -> str:
@@ -83,7 +102,22 @@ def _paths(source: str) -> list[Path]:
     if not matches:
         raise UserError(f"{source!r}: no such file or folder. Give a path, a glob, or {BUILT_IN}.")
     found = {path for match in map(Path, matches) for path in (match, *match.rglob("*"))}
-    return sorted(path for path in found if path.is_file())
+    return _outside_runs(sorted(path for path in found if path.is_file()), Path(name))
+
+
+def _outside_runs(paths: list[Path], source: Path) -> list[Path]:
+    """A run directory is not data, unless `source` itself points into it."""
+    folders = {folder for path in paths for folder in path.parents} - {source, *source.parents}
+    runs = {folder for folder in folders if _is_run(folder)}
+    return [path for path in paths if runs.isdisjoint(path.parents)]
+
+
+def _is_run(folder: Path) -> bool:
+    record = folder / "run.json"
+    if not record.is_file():
+        return record.with_name(record.name + PARTIAL).exists()
+    with record.open("rb") as file:
+        return b'"flags"' in file.read(1000) or (folder / "checkpoints").is_dir()
 
 
 def _unpack(path: Path, encoding: str) -> list[File]:

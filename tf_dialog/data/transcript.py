@@ -28,7 +28,6 @@ def transcript(name: str, source: str) -> Iterator[Callable[[Dialogue], object]]
         raise UserError(f"--write={name}: is part of --data={source}. Give a name outside it.")
     encode = json.JSONEncoder(ensure_ascii=False).encode
     with replacing(path) as draft:
-        draft.unlink(missing_ok=True)
         draft.touch(0o600)
         with draft.open("w", encoding="utf-8") as file:
             yield lambda dialogue: file.write(encode({"messages": as_messages(dialogue)}) + "\n")

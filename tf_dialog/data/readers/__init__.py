@@ -1,1 +1,1 @@
-"""One reader a format. Each yields conversations as lists of messages, not yet cleaned."""
+"""One reader a format. Each yields conversations, or pieces of them, as messages that are not yet cleaned."""

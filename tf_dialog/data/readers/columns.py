@@ -15,13 +15,20 @@ _USUAL = {
     "reply": "reply response answer completion output target tgt groundtruthutterance botresponse agentresponse"
     " agentreply 回答 答案 回复 | assistant agent bot utterance a",
     "conversation": "conversation conversationid convid dialogue dialogueid dialog dialogid | chat chatid thread"
-    " threadid session sessionid ticket ticketid",
-    "speaker": "speaker role from | author sender who | speakerid authorid senderid user username userid name",
-    "text": "text content utterance value parts messagetext | message body msg",
+    " threadid session sessionid ticket ticketid | ticketnumber"
+    " ticketno caseid casenumber conversationnumber",
+    "channel": "channel channelid channelname room roomid chatname",
+    "speaker": "speaker role from | author sender who | speakerid authorid senderid user username userid name"
+    " | sendername authorname speakername fromname nick nickname participant interlocutor interlocutorid"
+    " createdby | senderrole authorrole speakerrole sendertype authortype speakertype direction",
+    "text": "text content utterance value parts messagetext | bodytext plainbody textbody | message body msg | comment"
+    " messagebody messagecontent commentbody | caption htmlbody bodyhtml",
     "order": "turn turnid turnindex turnnumber order position seq sequence utteranceidx utteranceindex messageindex"
-    " | timestamp datetime createdat created sentat | date | time",
+    " | timestamp datetime createdat created sentat | date | time"
+    " | createtime creationtime createddate createdon timestampms"
+    " ts sent senttime sentdate postedat unixtime",
     "id": "id | messageid utteranceid tweetid",
-    "parent": "replyto inreplyto inresponsetotweetid",
+    "parent": "replyto inreplyto inresponsetotweetid | inreplytoid inreplytostatusid replytoid parentid parent",
 }
 _TIERS = {role: [set(tier.split()) for tier in names.split("|")] for role, names in _USUAL.items()}
 # Each kind of row, in order of preference: the roles it needs, and those it can use.
@@ -29,8 +36,9 @@ _KINDS = {
     "tree": (("id", "parent", "speaker", "text"), ()),
     "message": (("conversation", "speaker", "text"), ("order", "id")),
     "pair": (("query", "reply"), ()),
+    "chat": (("speaker", "text"), ("order", "id", "channel")),
 }
-FLAGS = "--query_column and --reply_column, or --conversation_column, --speaker_column and --text_column"
+FLAGS = "--query_column and --reply_column, or --speaker_column, --text_column and any --conversation_column"
 
 
 class Columns(NamedTuple):
@@ -42,6 +50,7 @@ class Columns(NamedTuple):
         return ", ".join(f"{role} = {self.header[place].strip()}" for role, place in self.places.items())
 
 
+@functools.lru_cache(4096)
 def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
@@ -55,8 +64,8 @@ def flagged(settings: ReadSettings) -> dict[str, str]:
     return {role: name for role in _USUAL if (name := getattr(settings, f"{role}_column", "")) not in ("", "none")}
 
 
-def candidates(header: Sequence[str], role: str, settings: ReadSettings) -> list[int]:
-    """The places in `header` that could have this role."""
+def candidates(header: Sequence[str], role: str, settings: ReadSettings, every: bool = False) -> list[int]:
+    """The places in `header` that could have this role: those with the best names, or `every` one, best first."""
     names, given = list(map(plain, header)), flagged(settings)
     if role == "order" and settings.order_column == "none":
         return []
@@ -64,19 +73,32 @@ def candidates(header: Sequence[str], role: str, settings: ReadSettings) -> list
         places = [i for i, name in enumerate(names) if name == plain(given[role])]
         return places or [i for i in range(len(names)) if str(i + 1) == given[role]]
     free = {i: name for i, name in enumerate(names) if name not in map(plain, given.values())}
-    return next(filter(None, ([i for i, name in free.items() if name in tier] for tier in _TIERS[role])), [])
+    tiers = [[i for i, name in free.items() if name in tier] for tier in _TIERS[role]]
+    return [i for tier in tiers for i in tier] if every else next(filter(None, tiers), [])
 
 
 @functools.lru_cache(256)
 def match(header: tuple[str, ...], settings: ReadSettings) -> Columns | None:
     """What kind of rows stand under `header`, if any."""
     found = {role: candidates(header, role, settings) for role in _USUAL}
+    names = list(map(plain, header))
+    if "query" not in flagged(settings) and {"instruction", "input"} <= set(names):  # Alpaca
+        found["query"] = [names.index("instruction")]
+    if found["conversation"] and not _TIERS["parent"][0].intersection(names):
+        found["parent"] = []  # With a conversation, it more likely names a message that is quoted.
+    if (
+        not flagged(settings)
+        and not _TIERS["reply"][0].intersection(names)
+        and set.union(*_TIERS["speaker"][:2]).intersection(names)
+        and set(found["text"]) - set(found["reply"])
+    ):
+        found["reply"] = []  # Beside a speaker and a text, "agent" or "bot" says something about the speaker.
     for kind, (needed, optional) in _KINDS.items():
         if all(found[role] for role in needed) and flagged(settings).keys() <= {*needed, *optional}:
-            for role in {*needed, *optional} - {"id", "parent"}:
+            for role in {*needed, *optional} - {"id", "parent"} if kind != "chat" else ():
                 if len(found[role]) > 1:
-                    names = " or ".join(repr(header[i]) for i in found[role])
-                    raise UserError(f"the {role} could be in {names}. Give --{role}_column.")
+                    either = " or ".join(repr(header[i]) for i in found[role])
+                    raise UserError(f"the {role} could be in {either}. Give --{role}_column.")
             if not all(map(found.get, flagged(settings))):
                 return None
             places = {role: found[role][0] for role in (*needed, *optional) if found[role]}
@@ -101,5 +123,11 @@ def _companions(header: Sequence[str], kind: str, places: dict[str, int]) -> dic
         ("pair", "label"): {"context", "utterance"},  # Ubuntu v2 marks wrong replies with 0.
         ("message", "folder"): {"dialogueid"},  # Ubuntu's ids start again in each folder.
         ("message", "time"): {"date"},
+        ("chat", "time"): {"date"},
+        ("pair", "input"): {"instruction"},
     }
-    return {name: names[name] for (of, name), rest in beside.items() if of == kind and name in names and rest <= chosen}
+    return {
+        name: names[name]
+        for (of, name), rest in beside.items()
+        if of == kind and name in names.keys() - chosen and rest <= chosen
+    }

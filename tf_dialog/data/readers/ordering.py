@@ -1,32 +1,40 @@
-"""Puts a conversation's rows in order, by their numbers or times."""
+"""Puts a conversation's messages in order, by their numbers or times."""
 
-import contextlib
-import datetime
+import itertools
 from collections.abc import Sequence
 
-import dateutil.parser
+from tf_dialog.data.readers.clock import DAY, Clock
+from tf_dialog.data.readers.message import Message
 
-from tf_dialog.data.files import File
-
-_EPOCH = datetime.datetime(1970, 1, 1)
+_SITTING = 3 * 3600  # Hours with no date that all lie this close together are taken to be of one day or night.
 
 
-def chronological(positions: Sequence[str], file: File, time_format: str) -> list[int]:
-    """Indices into `positions`. A date such as 01/02/2024 is accepted as long as either reading gives one order."""
-    readings = []
-    for position in positions:
-        try:
-            readings.append(_readings(position, time_format))
-        except ValueError, OverflowError:
-            raise file.error(
-                f"cannot sort by {position[:40]!r}. Give --time_format, another --order_column, or --order_column=none."
-            ) from None
-    month_first, day_first = map(_order, zip(*readings, strict=True))
-    if month_first != day_first:
-        raise file.error(
-            f"is the day or the month first in {positions[0]!r}? Give --time_format, such as '%d/%m/%Y %H:%M'."
+def chronological(messages: list[Message], clock: Clock, listed: bool = False) -> list[Message]:
+    """A date such as 01/02/2024 is accepted as long as either reading gives one order.
+
+    Messages that were `listed` together, unlike a table's rows, keep their order wherever it could be right.
+    """
+    times = [message[4] for message in messages]
+    if len(messages) < 2 or (all(type(time) is float for time in times) and times == sorted(times)):  # type: ignore[type-var]
+        return messages
+    readings = clock.readings(times)
+    orders = list(map(_order, readings))
+    unchanged = list(range(len(messages)))
+    if any(isinstance(time, tuple) and len(time) == 1 for time in times):
+        order = _around_the_clock(readings[0])
+        if order is None and not listed:
+            raise clock.file.error(
+                "its times have no dates, so the order of a conversation that passes midnight cannot be told. "
+                "Give an --order_column with dates, or --order_column=none to keep the file's order."
+            )
+        orders = [order or unchanged]
+    if listed and unchanged in orders:
+        return messages
+    if orders[0] != orders[-1]:
+        raise clock.file.error(
+            f"is the day or the month first in {clock.ambiguous!r}? Give --time_format, such as '%d/%m/%Y %H:%M'."
         )
-    return month_first
+    return [messages[i] for i in orders[0]]
 
 
 def _order(values: Sequence[float]) -> list[int]:
@@ -36,17 +44,14 @@ def _order(values: Sequence[float]) -> list[int]:
     return sorted(reversed(indices) if newest_first else indices, key=values.__getitem__)
 
 
-def _readings(position: str, time_format: str) -> tuple[float, ...]:
-    """As a number, with the month first and with the day first."""
-    if time_format:
-        return (_seconds(datetime.datetime.strptime(position, time_format)),) * 2
-    with contextlib.suppress(ValueError):
-        return (float(position),) * 2
-    with contextlib.suppress(ValueError):
-        return (_seconds(datetime.datetime.fromisoformat(position)),) * 2
-    either = (False, not position[:4].isdecimal())
-    return tuple(_seconds(dateutil.parser.parse(position, default=_EPOCH, dayfirst=first)) for first in either)
-
-
-def _seconds(time: datetime.datetime) -> float:
-    return time.replace(tzinfo=time.tzinfo or datetime.UTC).timestamp()
+def _around_the_clock(hours: list[float]) -> list[int] | None:
+    """The order of times of day, if they show it: they begin after the longest gap, or are in order already."""
+    hours = [max(hour, min(filter((0.0).__le__, hours))) for hour in hours]  # The first ones may be missing.
+    ring = sorted(hours)
+    gap, start = max((b - a, b) for a, b in itertools.pairwise([ring[-1] - DAY, *ring]))
+    if DAY - gap <= _SITTING:
+        return _order([(hour - start) % DAY for hour in hours])
+    steps = [(b - a) % DAY for a, b in itertools.pairwise(hours)]
+    if hours == ring or max(steps) <= 2 * _SITTING:
+        return list(range(len(hours)))
+    return None

@@ -2,14 +2,25 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 
 from tf_dialog.data.files import File
-from tf_dialog.data.readers.message import Conversation, Conversations, Message, alternating, exchange, marked_turns
-from tf_dialog.data.readers.roles import with_roles
+from tf_dialog.data.readers.message import (
+    LONGEST,
+    Conversation,
+    Conversations,
+    Message,
+    alternating,
+    exchange,
+    marked_turns,
+)
+from tf_dialog.data.readers.transcripts import is_transcript
 from tf_dialog.data.settings import ReadSettings
 from tf_dialog.data.tally import Tally
 
-_NAMED_LINE = re.compile(r"\s*(\w[\w.'-]{0,19}(?: \w{1,20})?) ?(?::\s|：)(.*)", re.DOTALL)
+_NAMED_LINE = re.compile(r"\s*(\w[\w.'-]{0,19}(?: \w{1,20}| \(\w[\w ]{0,19}\))?) ?(?::\s|：)(.*)", re.DOTALL)
+_ROLE_LINE = re.compile(r"(?:### ?)?(human|user|assistant|system):(.*)", re.DOTALL | re.IGNORECASE)
+_RULE = re.compile(r"\s*[-=*#_]{3,}\s*")
 
 
 def read_eou(file: File, settings: ReadSettings, tally: Tally) -> Conversations:
@@ -19,11 +30,33 @@ def read_eou(file: File, settings: ReadSettings, tally: Tally) -> Conversations:
 
 def read_blocks(file: File, settings: ReadSettings, tally: Tally) -> Conversations:
     """A turn a line, and a blank line between dialogues. If all its lines start `Name: `, those are the speakers."""
-    for blank, block in itertools.groupby(file.lines(), lambda line: not line.strip()):
-        if not blank:
-            lines = list(block)
+    if is_transcript(file.head):
+        spaced = re.search(r"(?i)\n\s*\n(### ?)?assistant:", file.head)
+        yield from _transcripts(file.lines(), 2 if spaced else 1)
+        return
+    for blank, block in itertools.groupby(file.lines(), str.isspace):
+        for lines in () if blank else itertools.batched(block, LONGEST, strict=False):
             named = [Message(match[1], match[2]) for match in map(_NAMED_LINE.match, lines) if match]
-            yield Conversation(with_roles(named)) if len(named) == len(lines) else alternating(lines)
+            yield Conversation(named, sides="names") if len(named) == len(lines) else alternating(lines)
+
+
+def _transcripts(lines: Iterable[str], gap: int) -> Conversations:
+    """Turns of any number of lines, each after a role. A rule or `gap` blank lines before a user's end a dialogue."""
+    turns: list[tuple[str, list[str]]] = []
+    between: list[str] = []
+    for line in itertools.chain(lines, ["---", "User:"]):
+        if line.isspace() or _RULE.fullmatch(line):
+            between = [*between[-9:], line]
+            continue
+        if match := _ROLE_LINE.match(line):
+            ended = len(between) >= gap or any(map(str.strip, between)) or len(turns) >= LONGEST
+            if turns and ended and match[1].lower() != "assistant":
+                yield Conversation([Message(name, "".join(own)) for name, own in turns], sides="names")
+                turns = []
+            turns.append((match[1], [match[2]]))
+        elif turns:
+            turns[-1][1].extend([*between, line])
+        between = []
 
 
 def read_parallel(file: File, settings: ReadSettings, tally: Tally) -> Conversations:
@@ -51,7 +84,7 @@ def read_parlai(file: File, settings: ReadSettings, tally: Tally) -> Conversatio
             ]
         elif line.strip():
             raise file.error(f"line {number} has no 'text:' field, as ParlAI lines do.")
-        if fields.get("episode_done", "").strip().lower() in ("true", "1"):
+        if fields.get("episode_done", "").strip().lower() in ("true", "1") or len(texts) >= LONGEST:
             yield alternating(texts)
             texts = []
     if texts:
