@@ -72,28 +72,49 @@ class Reference:
         memory = self.stack(f"{name}.words", embedded)
         return memory[-1], memory
 
-    def log_softmaxes(self, encoding, heard, latent=None, name="forward", table="embedding"):
-        """[T, V]: eq. 10 and 11."""
-        (context, memory, *turn), result = encoding, []
-        states = [context] * self.settings.layers
-        for t, token in enumerate([BOS, *heard[:-1]]):
+    def decode(self, encoding, inputs, latent=None, name="forward"):
+        """[T, H]: eq. 10."""
+        context, memory, *_ = encoding
+        states, result = [context] * self.settings.layers, []
+        for t, embedded in enumerate(inputs):
             fed = self.linear(f"{name}.context", context)
             if latent is not None:
                 fed = fed + self.linear(f"{name}.latent", latent[min(t, len(latent) - 1)])
-            x = states[0] = self.cell(f"{name}.gru0", self.embed(token, table), states[0], fed)
+            x = states[0] = self.cell(f"{name}.gru0", embedded, states[0], fed)
             if self.settings.attention:
                 x = np.concatenate([x, softmax(memory @ self.linear(f"{name}.query", x)) @ memory])
             for i in range(1, len(states)):
                 x = states[i] = self.cell(f"{name}.gru{i}", x, states[i])
-            if self.settings.residual:
-                x = rms_norm(sum(states))
-            kernel = self.w[f"{table}/table" if self.settings.tied else f"{name}.output/token_kernel"]
-            result.append(log_softmax(kernel @ x + self.w[f"{name}.output/token_bias"]))
-            if self.settings.copy:
-                *query, sentinel = self.linear(f"{name}.pointer.query", x)
-                *attention, kept = softmax([*(memory @ query / len(query) ** 0.5), sentinel + 4])
-                result[-1] = np.log(kept * np.exp(result[-1]) + np.bincount(turn[0], attention, len(kernel)))
-        return np.array(result)
+            result.append(rms_norm(sum(states)) if self.settings.residual else x)
+        return result
+
+    def predict(self, encoding, x, name, table="embedding"):
+        """[V]: eq. 11."""
+        kernel = self.w[f"{table}/table" if self.settings.tied else f"{name}.output/token_kernel"]
+        log_probs = log_softmax(kernel @ x + self.w[f"{name}.output/token_bias"])
+        if not self.settings.copy:
+            return log_probs
+        *query, sentinel = self.linear(f"{name}.pointer.query", x)
+        *attention, kept = softmax([*(encoding[1] @ query / len(query) ** 0.5), sentinel + 4])
+        return np.log(kept * np.exp(log_probs) + np.bincount(encoding[2], attention, len(kernel)))
+
+    def log_softmaxes(self, encoding, heard, latent=None, name="forward", table="embedding"):
+        """[T, V]"""
+        states = self.decode(encoding, self.embed([BOS, *heard[:-1]], table), latent, name)
+        return np.array([self.predict(encoding, x, name, table) for x in states])
+
+    def both_sides(self, encoding, right, left):
+        """-log p of each side's tokens, when one decoder writes both."""
+        steps = max(len(right), len(left))
+        heard = [self.embed([BOS, *side, *[BOS] * steps][:steps]) for side in (right, left)]
+        states = self.decode(encoding, heard[0] + self.linear("left.input", heard[1]))
+        return (
+            [-self.predict(encoding, x, "forward")[y] for x, y in zip(states, right, strict=False)],
+            [
+                -self.predict(encoding, self.linear("left.state", x), "left")[y]
+                for x, y in zip(states, left, strict=False)
+            ],
+        )
 
     def nll(self, encoding, reply, latent=None, heard=None, **decoder):
         """[T]"""

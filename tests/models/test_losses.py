@@ -1,13 +1,14 @@
 """Each loss against NumPy. Only what is random (noise, drawn replies, split words) is taken from the model."""
 
 import functools
+import itertools
 
 import numpy as np
 import pytest
 import tensorflow as tf
 import tiny
 from reference import Reference, cosine, cross_entropy, l2_pool, rms_norm, rows
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from tf_dialog.decoding.sampler import Sampler
 from tf_dialog.scorers.scorer import Pairs
@@ -18,6 +19,7 @@ BATCHER = tiny.batcher()
 BATCH = next(BATCHER.epoch())
 QUERIES, REPLIES, DISTRACTORS = rows(BATCH.history), rows(BATCH.replies), rows(BATCH.distractors)
 TOKENS = sum(map(len, REPLIES))
+HALVES = "asynchronous", "separate", "synchronous"
 plain_model = functools.partial(tiny.model, copy=False, recall=0, reward_baseline=False, matching=False)
 
 
@@ -35,7 +37,7 @@ def observe(model, chance=lambda step, cache: ()):
 
 
 def draw(model, step, cache):
-    return step.roll_out(model.generator, cache, model.objective.sampler)
+    return step.roll_out(model.generator, cache, model.objective.sampler)[0].replies
 
 
 def close(value):
@@ -83,14 +85,16 @@ def test_aboots(level, sampling, bootstrapping):
     assert set(ranks) == ({0} if sampling == "gaussian" else {0, 1, 2})
 
 
-def test_a_reward_baseline_centres_q():
-    model = plain_model("aboots", beta=0.0, reward_baseline=True)
-    logs, _, drawn = observe(model, lambda step, cache: draw(model, step, cache))
-    net = Reference(model)
-    pairs = list(zip(net.encode_dialogues(BATCH.history), rows(drawn), strict=True))
-    q = np.concatenate([expit(net.discriminate(encoding[0], sample)[0]) for encoding, sample in pairs])
-    nll = np.concatenate([net.nll(*pair) for pair in pairs])
-    assert logs["generator_loss"] == pytest.approx((q - q.mean()) @ nll / TOKENS, abs=1e-5)
+@pytest.mark.parametrize("copy", [False, True])
+def test_a_reward_baseline_centres_q_and_weights_the_distribution_that_was_drawn_from(copy):
+    model = plain_model("aboots", beta=0.0, reward_baseline=True, sampling_top_k=3, tau=0.7, copy=copy)
+    logs, _, drawn = observe(model, functools.partial(draw, model))
+    net, q, nll = Reference(model), [], []
+    for encoding, sample in zip(net.encode_dialogues(BATCH.history), rows(drawn), strict=True):
+        q += [*expit(net.discriminate(encoding[0], sample)[0])]
+        for row, token in zip(net.log_softmaxes(encoding, sample) / 0.7, sample, strict=True):
+            nll.append(logsumexp(np.sort(row)[-3:]) - row[token])
+    assert logs["generator_loss"] == pytest.approx((q - np.mean(q)) @ nll / TOKENS, rel=1e-3)
 
 
 def test_the_matcher_tells_true_replies_from_the_pool_and_scales_the_reward():
@@ -125,7 +129,7 @@ def test_seq2bf_and_seq2seq(name):
     model = plain_model(name, attention=False)
     net, both = Reference(model), name == "seq2bf"
     logs, _, splits = observe(
-        model, lambda step, _: model.generator.draw_splits(step.batch.replies, step.noise) if both else ()
+        model, lambda step, _: model.generator.draw_split(step.batch.replies, step.noise).ends if both else ()
     )
     expected = 0
     for row, (query, reply) in enumerate(zip(QUERIES, REPLIES, strict=True)):
@@ -138,23 +142,55 @@ def test_seq2bf_and_seq2seq(name):
     assert logs["generator_loss"] == close(expected / TOKENS)
 
 
-def test_aboots_bf_bootstraps_both_decoders():
-    model = plain_model("aboots_bf")
+def halves_nll(net, encoding, reply, start, end):
+    """-log p of each token of the reply, given where its keyword lies, and of the mark before the first."""
+    halves = net.settings.halves
+    if halves == "synchronous":
+        right, left = net.both_sides(encoding, reply[start:], [BOS] * (end - start) + backward_half(reply, start))
+        return [*left[end - start :][::-1], *right]
+    before = net.nll(encoding, backward_half(reply, end), name="backward")[::-1]
+    seen = 0 if halves == "asynchronous" else start
+    return [*before, *net.nll(encoding, reply[seen:])[end - seen :]]
+
+
+@pytest.mark.parametrize("halves", HALVES)
+def test_aboots_bf_learns_a_drawn_split_and_reinforces_the_one_that_it_sampled(halves):
+    model = plain_model("aboots_bf", halves=halves, copy=True)
 
     def chance(step, cache):
-        drawn = draw(model, step, cache)
-        return drawn, *(model.generator.draw_splits(replies, step.noise) for replies in (step.batch.replies, drawn))
+        drawn, _ = step.roll_out(model.generator, cache, model.objective.sampler)
+        return drawn, model.generator.draw_split(step.batch.replies, step.noise)
 
-    logs, _, (drawn, *splits) = observe(model, chance)
+    logs, _, (drawn, taught) = observe(model, chance)
     net, expected = Reference(model), 0
-    for encoding, reply, sample, i, j in zip(
-        net.encode_dialogues(BATCH.history), REPLIES, rows(drawn), *splits, strict=True
-    ):
+    assert len(set(drawn.path.ends - drawn.path.starts)) > 1
+    for row, encoding in enumerate(net.encode_dialogues(BATCH.history)):
+        reply, sample = REPLIES[row], rows(drawn.replies)[row]
+        expected += sum(halves_nll(net, encoding, reply, taught.starts[row], taught.ends[row]))
+        if halves == "asynchronous":  # The forward decoder learns the first half too.
+            expected += net.nll(encoding, reply)[: taught.ends[row]].sum()
         q = expit(net.discriminate(encoding[0], sample)[0])
-        expected += net.nll(encoding, reply).sum() + net.nll(encoding, backward_half(reply, i), name="backward").sum()
-        expected += q @ net.nll(encoding, sample)
-        expected += [*q[:j][::-1], q[0]] @ net.nll(encoding, backward_half(sample, j), name="backward")
+        rewards = [q[0] * (drawn.choices[row, 0] >= 0).any(), *q]
+        expected += np.dot(rewards, halves_nll(net, encoding, sample, drawn.path.starts[row], drawn.path.ends[row]))
+        assert all(token in choices for token, choices in zip(sample, drawn.choices[row, 1:], strict=False))
     assert logs["generator_loss"] == close(expected / TOKENS)
+
+
+@pytest.mark.parametrize("halves", HALVES)
+def test_a_keyword_models_probability_of_a_reply_is_the_sum_over_its_words(halves):
+    model = plain_model("aboots_bf", halves=halves)
+    net, call = Reference(model), tf.function(model.call, input_signature=[BATCHER.spec], autograph=False)
+    found = np.array([call(BATCH._replace(seeds=BATCH.seeds + shift)) for shift in range(200)], float)
+    exact = []
+    for encoding, reply, own in zip(net.encode_dialogues(BATCH.history), REPLIES, found.T, strict=True):
+        edges = [0, *(i for i, token in enumerate(reply) if i and model.vocabulary.breaks[token])]
+        total = logsumexp([-sum(halves_nll(net, encoding, reply, *word)) for word in itertools.pairwise(edges)])
+        exact.append(len(edges) <= 5)
+        if exact[-1]:
+            np.testing.assert_allclose(own, total, rtol=1e-4)
+        else:  # Four words stand in for all, without bias.
+            assert np.mean(np.exp(own - total)) == pytest.approx(1, abs=0.2)
+    assert set(exact) == {False, True}
 
 
 def test_vhred():
@@ -207,7 +243,9 @@ def test_daim():
     def chance(step, cache):
         reverse = model.objective.reverse
         mirrored = step.read(reverse, History(*step.batch.replies, ()))
-        return [step.roll_out(by, e, Sampler(1)) for e, by in ((cache, model.generator), (mirrored, reverse))]
+        return [
+            step.roll_out(by, e, Sampler(1))[0].replies for e, by in ((cache, model.generator), (mirrored, reverse))
+        ]
 
     (logs, latents, fakes), net = observe(model, chance), Reference(model)
     ahead, back = ("encoder", "forward"), ("reverse_encoder", "reverse")
@@ -271,6 +309,6 @@ def test_the_split_word_is_any_whole_word_drawn_afresh():
     model, tokenizer = plain_model("seq2bf"), tiny.tokenizer()
     ids = [*tokenizer.encode(["You need qxz, Ada"])[0], EOS]
     replies = Replies(tf.tile([ids], [200, 1]), tf.fill([200], len(ids)))
-    splits = model.generator.draw_splits(replies, model.training_step(BATCH._replace(seeds=np.arange(200))).noise)
+    splits = model.generator.draw_split(replies, model.training_step(BATCH._replace(seeds=np.arange(200))).noise).ends
     halves = {tokenizer.decode(ids[:split]) for split in splits.numpy()}
     assert halves == {"You", "You need", "You need qxz", "You need qxz,", "You need qxz, Ada"}

@@ -17,6 +17,7 @@ from tf_dialog.models.settings import MODELS
 from tf_dialog.models.weights import named_variables
 from tf_dialog.scorers.scorer import Pairs
 from tf_dialog.text.sequences import Replies
+from tf_dialog.text.tokenizer import EOS
 
 BATCHER = tiny.batcher()
 BATCH = next(BATCHER.epoch())
@@ -41,6 +42,30 @@ def test_stepwise_decoding_equals_teacher_forcing(name):
         return drafts.log_probs, model.generator.forward.force(cache[0], Replies(*drafts[:2]), noise).log_probs()
 
     np.testing.assert_allclose(*traced(both)(BATCH), rtol=1e-4)
+
+
+@pytest.mark.parametrize("search", [Sampler(5), BeamSearch(2, 1.0)])
+@pytest.mark.parametrize("halves", ["separate", "synchronous"])
+def test_halves_are_written_around_the_keyword_as_teacher_forcing_scores_them(halves, search):
+    model, rows = tiny.model("seq2bf", layers=1, halves=halves), np.repeat(np.arange(6, dtype=np.int32), 4)
+    for output in model.generator.outputs:  # Every half ends in good time.
+        output.bias.assign_add(np.float32(np.arange(output.size) == EOS))
+    keywords = Replies(BATCH.replies.tokens[np.arange(len(rows)) // 2 % 3, :3], rows % 4)
+
+    def both(batch):
+        generator, noise = model.generator, Noise(tf.range(len(rows), dtype=tf.int64))
+        cache = generator.prefill(batch.history, Noise(batch.seeds))
+        request = Request(search, noise, 99, tf.fill([len(rows)], 99), Replies(*map(tf.constant, keywords)))
+        drafts, split, _ = generator.write_halves(generator.fan_out(cache, rows), request)
+        passes = generator.force_halves(take(cache, rows), Replies(*drafts[:2]), split, noise)
+        return drafts, split.starts, sum(run.log_probs() for run in passes)
+
+    drafts, starts, log_probs = traced(both)(BATCH)
+    np.testing.assert_allclose(drafts.log_probs, log_probs, rtol=1e-4)
+    for tokens, start, keyword, length in zip(drafts.tokens.numpy(), starts.numpy(), *keywords, strict=True):
+        assert tokens[start : start + length].tolist() == keyword[:length].tolist()
+        assert not length or model.vocabulary.breaks[tokens[start + length]]
+    assert starts.numpy().max() > 0 or search.group > 1
 
 
 @pytest.mark.parametrize(
@@ -98,12 +123,16 @@ def test_a_reply_depends_on_earlier_turns_alone_and_not_on_padding_or_neighbours
     assert (abs(scores(["Why am I sick?", *turns[1:]])[1] - alone[1]) > 1e-4) == (name != "seq2seq")
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_the_padded_step_compiles_once_and_makes_the_packed_update(name):
+@pytest.mark.parametrize(
+    ("name", "halves"), [*((name, "asynchronous") for name in MODELS), ("aboots_bf", "synchronous")]
+)
+def test_the_padded_step_compiles_once_and_makes_the_packed_update(name, halves):
     """With dropout, sampled softmax and free-running samples: a row's randomness does not depend on the layout."""
     results = []
     for padded in False, True:
-        model = tiny.model(name, "padded" if padded else "packed", layers=1, dropout=0.2, softmax_samples=100)
+        model = tiny.model(
+            name, "padded" if padded else "packed", layers=1, dropout=0.2, softmax_samples=100, halves=halves
+        )
         batcher, before = tiny.batcher(padded=padded), weights(model)
         step = traced(model.train_step, batcher, jit_compile=padded)
         logs = [step(batch) for batch, _ in zip(batcher.stream(), range(2), strict=False)]
@@ -143,7 +172,7 @@ def test_two_steps_on_one_batch_draw_different_samples():
 
     def draw(batch):
         step = model.training_step(batch)
-        return step.roll_out(model.generator, step.read(model.generator), model.objective.sampler).tokens
+        return step.roll_out(model.generator, step.read(model.generator), model.objective.sampler)[0].replies.tokens
 
     draw = traced(draw)
     first = draw(BATCH).numpy()

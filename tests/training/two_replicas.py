@@ -16,7 +16,7 @@ padded, results = sys.argv[1] == "padded", []
 for cluster in Cluster(), Cluster(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])):
     batcher = tiny.batcher(padded=padded)
     with cluster.strategy.scope():
-        model = tiny.model(sys.argv[2], sys.argv[1], layers=1, dropout=0.2, softmax_samples=100, reward_baseline=False)
+        model = tiny.model(sys.argv[2], sys.argv[1], layers=1, dropout=0.2, softmax_samples=100)
     start = np.concatenate([weight.numpy().ravel() for weight in model.trainable_weights])
     model.fit(cluster.dataset(batcher, 0), steps_per_epoch=2, verbose=0)
     copies = zip(

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.decoding.rules import Rules
-from tf_dialog.decoding.search import Drafts, Search, Shortlist
+from tf_dialog.decoding.search import IMPOSSIBLE, NO_CHOICE, Drafts, Search, Shortlist
 from tf_dialog.layers.likeliest import Distribution, Question
 from tf_dialog.layers.noise import Noise
 from tf_dialog.text.sequences import Replies
@@ -35,6 +35,7 @@ class Request:
     breaks: np.ndarray | None = None  # [V] if given, the tokens that may follow a prefix
     rules: Rules | None = None
     static: bool = False  # whether shapes must not change, as XLA needs
+    remember: bool = False  # whether to fill `Drafts.choices`
 
     @property
     def reach(self) -> int | tf.Tensor:
@@ -71,6 +72,8 @@ def decode(stepper: Stepper, request: Request) -> Drafts:
     count, rules, prefix = tf.size(request.limits), request.rules, request.prefix
     zeros = tf.zeros([count], tf.int32)
     empty = Drafts(tf.zeros([count, request.width], tf.int32), zeros, tf.zeros([count]), zeros > 0)
+    if request.remember:
+        empty = empty._replace(choices=tf.fill([count, request.width, request.reach], NO_CHOICE))
     moving = _Moving(zeros + BOS, empty, stepper.state, rules.start(count) if rules else ())
     if prefix:
         prefix = prefix._replace(tokens=tf.pad(prefix.tokens, [[0, 0], [0, request.width]]))
@@ -118,16 +121,30 @@ def _advance(stepper: Stepper, request: Request, step: tf.Tensor, moving: _Movin
     last = fixed.limits <= step + 1
     shortlist = _shortlist(request, distribution, step, last, moving, fixed)
     token, gain, parents = request.search.choose(shortlist, moving.drafts, step, fixed.options)
-    kept = moving.drafts, state, moving.trace
-    (tokens, lengths, log_probs, done), state, trace = kept if parents is None else take(kept, parents)
+    kept = (
+        _remember(request, shortlist, step, moving, fixed) if request.remember else moving.drafts,
+        state,
+        moving.trace,
+    )
+    (tokens, lengths, log_probs, done, choices), state, trace = kept if parents is None else take(kept, parents)
     token = tf.where(done, PAD, token)
     drafts = Drafts(
         tf.where(tf.range(request.width) == step, token[:, None], tokens),
         tf.where(done, lengths, step + 1),
         log_probs + (tf.where(done, 0.0, gain) if parents is None else gain),
         done | last | (token == EOS),
+        choices,
     )
     return _Moving(token, drafts, state, request.rules.extend(trace, token) if request.rules else ())
+
+
+def _remember(request: Request, shortlist: Shortlist, step: tf.Tensor, moving: _Moving, fixed: _Fixed) -> Drafts:
+    """Notes what this step chooses among."""
+    considered = request.search.considers(shortlist, fixed.options) & (shortlist.log_probs > IMPOSSIBLE)
+    choices = tf.where(considered & ~moving.drafts.done[:, None], shortlist.tokens, NO_CHOICE)
+    choices = tf.pad(choices, [[0, 0], [0, request.reach - tf.shape(choices)[1]]], constant_values=NO_CHOICE)
+    now = (tf.range(request.width) == step)[:, None]
+    return moving.drafts._replace(choices=tf.where(now, choices[:, None], moving.drafts.choices))
 
 
 def _shortlist(

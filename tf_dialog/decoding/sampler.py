@@ -35,10 +35,13 @@ class Sampler(Search):
         )
         return _Options(sharpness, top_k, top_p, noise.fork("tokens").uniform(width))
 
+    def considers(self, shortlist: Shortlist, options: _Options) -> tf.Tensor:
+        return shortlist.allowed & (tf.cumsum(tf.cast(shortlist.allowed, tf.int32), 1) <= options.top_k)
+
     def choose(
         self, shortlist: Shortlist, drafts: Drafts, step: tf.Tensor, options: _Options
     ) -> tuple[tf.Tensor, tf.Tensor, None]:
-        kept = shortlist.allowed & (tf.cumsum(tf.cast(shortlist.allowed, tf.int32), 1) <= options.top_k)
+        kept = self.considers(shortlist, options)
         chances = tf.nn.softmax(tf.where(kept, shortlist.log_probs * options.sharpness, NEVER))
         cumulative = tf.cumsum(chances, 1)
         nucleus = tf.reduce_max(tf.where(cumulative - chances <= options.top_p, cumulative, 0.0), 1, keepdims=True)

@@ -8,6 +8,8 @@ import tensorflow as tf
 from tf_dialog.layers.noise import Noise
 
 NEVER = -1e30
+IMPOSSIBLE = -1e9  # the log-probability of a token that only fills up a shortlist
+NO_CHOICE = -1
 
 
 class Shortlist(NamedTuple):
@@ -25,6 +27,7 @@ class Drafts(NamedTuple):
     lengths: tf.Tensor  # [n] with the EOS
     log_probs: tf.Tensor  # [n]
     done: tf.Tensor  # [n]
+    choices: Any = ()  # if asked for, [n, T, k] the tokens among which each was chosen, filled up with NO_CHOICE
 
 
 class Search(abc.ABC):
@@ -35,6 +38,10 @@ class Search(abc.ABC):
     def options(self, noise: Noise, width: int | tf.Tensor) -> Any:
         """Tensors with a row for each draft, handed back to `choose` for the drafts that are still running."""
         return ()
+
+    def considers(self, shortlist: Shortlist, options: Any) -> tf.Tensor:
+        """[n, k] which tokens it chooses among."""
+        return shortlist.allowed
 
     @abc.abstractmethod
     def choose(

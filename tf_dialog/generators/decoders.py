@@ -9,6 +9,7 @@ import tensorflow as tf
 from tf_dialog.decoding.loop import Request, Stepper, take
 from tf_dialog.decoding.sharing import sharing
 from tf_dialog.generators.encoding import Encoding
+from tf_dialog.generators.head import Head
 from tf_dialog.generators.latents import LatentNoise
 from tf_dialog.generators.passes import Pass
 from tf_dialog.generators.settings import GeneratorSettings
@@ -21,8 +22,7 @@ from tf_dialog.layers.likeliest import Distribution
 from tf_dialog.layers.linear import Linear
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.norm import rms_norm
-from tf_dialog.layers.output import Output
-from tf_dialog.layers.pointer import Copyable, Pointer
+from tf_dialog.layers.pointer import Copyable
 from tf_dialog.text.sequences import Replies
 from tf_dialog.text.tokenizer import BOS
 
@@ -30,41 +30,55 @@ from tf_dialog.text.tokenizer import BOS
 class Decoder(BaseLayer):
     def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings, counts: np.ndarray) -> None:
         super().__init__(name, embedding.config)
-        self.embedding = embedding
-        self.vocabulary = Output(f"{name}.output", self.config, counts, embedding if settings.tied else None)
-        self.pointer = Pointer(f"{name}.pointer", self.config) if settings.copy else None
+        self.embedding, self.head = embedding, Head(name, embedding, settings, counts)
 
     def force(self, encoding: Encoding, replies: Replies, noise: Noise, heard: tf.Tensor | None = None) -> Pass:
         """Teacher forcing. The decoder is fed `heard [R, T]` if given, and else the replies themselves."""
         layout = self.lay_out(*replies)
-        previous = tf.pad(replies.tokens if heard is None else heard, [[0, 0], [1, 0]], constant_values=BOS)
-        embedded = noise.drop(self.embedding.look_up(layout.pack(previous)), layout.rows, f"{self.name}.input")
-        states = noise.drop(self.states(embedded, layout, encoding, noise), layout.rows, f"{self.name}.output")
-        run = Pass(self.vocabulary, layout, states, layout.pack(replies.tokens), layout.steps)
-        if not self.pointer:
-            return run
-        pointed = self.pointer.bind()(states, _memory(encoding, layout))
-        return run._replace(copying=(layout.spread(encoding.tokens) == run.labels[:, None], *pointed))
+        embedded = self.embed_previous(replies.tokens if heard is None else heard, layout)
+        return self.head.force(self.run(embedded, layout, encoding, noise), layout, encoding, replies.tokens)
+
+    def embed_previous(self, tokens: tf.Tensor, layout: Layout) -> tf.Tensor:
+        """[R, T] -> [N, H] what each step is fed."""
+        return self.embedding.look_up(layout.pack(tf.pad(tokens, [[0, 0], [1, 0]], constant_values=BOS)))
+
+    def run(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
+        """`states`, with dropout before and after."""
+        embedded = noise.drop(embedded, layout.rows, f"{self.name}.input")
+        return noise.drop(self.states(embedded, layout, encoding, noise), layout.rows, f"{self.name}.output")
 
     def stepper(self, encoding: Encoding, request: Request) -> Stepper:
-        offsets = request.rules.offsets if request.rules else np.zeros(self.vocabulary.size, np.float32)
-        (step_state, state, context), predict = self.bind(encoding), self.vocabulary.bind_for_search(offsets)
-        point = self.pointer.bind() if self.pointer else None
-        owners = encoding.owners if tf.is_tensor(encoding.owners) else None
-        seen_from, seats = Memory.for_loop(encoding.memory, encoding.bias, self.keys(encoding.memory), owners)
+        offsets = self.offsets(request)
+        (step_state, state, fixed), predict = self.bind_memory(encoding, offsets), self.head.bind(offsets)
 
         def advance(tokens: tf.Tensor, step: tf.Tensor, state: Any, fixed: tuple) -> tuple[Distribution, Any]:
-            seats, context, copyable = fixed
-            memory = seen_from(seats)
-            output, state = step_state(self.embedding.look_up(tokens), step, state, memory, context)
-            return copyable.mix(predict(output), *point(output, memory)) if point else predict(output), state
+            seen, state = step_state(self.embedding.look_up(tokens), step, state, fixed)
+            return predict(*seen), state
 
-        copyable = Copyable.of(encoding.tokens, encoding.bias, offsets) if point else ()
-        if owners is None:
-            return Stepper(advance, state, (seats, context, copyable))
-        stepper = Stepper(advance, state, (seats, context, take(copyable, owners)))
+        stepper, owners = Stepper(advance, state, fixed), encoding.owners
+        if not tf.is_tensor(owners):
+            return stepper
         starts = tf.range(tf.size(owners)) if tf.is_tensor(encoding.latent) else owners  # Noise sets each draft apart.
         return sharing(stepper, starts, request.prefix)
+
+    def offsets(self, request: Request) -> np.ndarray:
+        """[V] what is added to the logits to ban tokens."""
+        return request.rules.offsets if request.rules else np.zeros(self.head.vocabulary.size, np.float32)
+
+    def bind_memory(self, encoding: Encoding, offsets: np.ndarray) -> tuple[Callable, Any, Any]:
+        """As `Stepper`, but (embedded, step, state, context) -> (what a bound `Head` reads, state)."""
+        step_state, state, context = self.bind(encoding)
+        owners = encoding.owners if tf.is_tensor(encoding.owners) else None
+        seen_from, seats = Memory.for_loop(encoding.memory, encoding.bias, self.keys(encoding.memory), owners)
+        copyable = Copyable.of(encoding.tokens, encoding.bias, offsets) if self.head.pointer else ()
+
+        def advance(embedded: tf.Tensor, step: tf.Tensor, state: Any, fixed: tuple) -> tuple[tuple, Any]:
+            seats, context, copyable = fixed
+            memory = seen_from(seats)
+            output, state = step_state(embedded, step, state, memory, context)
+            return (output, memory, copyable), state
+
+        return advance, state, (seats, context, copyable if owners is None else take(copyable, owners))
 
     def keys(self, memory: tf.Tensor) -> Any:
         """What every step needs of `memory [R, S, H]`, to be found in `Memory.keys`."""
@@ -111,7 +125,7 @@ class GRUDecoder(Decoder):
             fed += self.from_latent.bind()(tf.gather_nd(encoding.latent, tf.stack([layout.rows, steps], 1)))
 
         def look(x: tf.Tensor) -> tf.Tensor:
-            return _memory(encoding, layout).attend(self.query(x))
+            return encoding.seen_from(layout).attend(self.query(x))
 
         return self._climb(embedded, lambda i, x: self.grus[i].scan(x, layout, context, None if i else fed), look)[0]
 
@@ -139,7 +153,3 @@ class GRUDecoder(Decoder):
         for i in range(1, len(self.grus)):
             states.append(x := run_layer(i, x))
         return rms_norm(sum(states[:-1], x)) if self._residual else x, tuple(states)
-
-
-def _memory(encoding: Encoding, layout: Layout) -> Memory:
-    return Memory(encoding.memory, encoding.bias, layout.unpack, layout.pack)

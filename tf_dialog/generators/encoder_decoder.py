@@ -24,7 +24,7 @@ class EncoderDecoder(Generator):
 
     @property
     def outputs(self) -> list[Output]:
-        return [self.forward.vocabulary]
+        return [self.forward.head.vocabulary]
 
     def prefill(self, history: History, noise: Noise) -> Encodings:
         return tuple(encoder.encode(history, noise) for encoder in self.encoders)

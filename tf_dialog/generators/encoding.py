@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_dialog.layers.attention import Memory
+from tf_dialog.layers.layouts import Layout
 from tf_dialog.text.sequences import Replies
 
 
@@ -22,6 +24,10 @@ class Encoding(NamedTuple):
         kept, owners = tf.unique(rows)
         memory, bias, tokens = (tf.gather(x, kept) for x in (self.memory, self.bias, self.tokens))
         return Encoding(tf.gather(self.context, rows), memory, bias, tokens, owners=owners)
+
+    def seen_from(self, layout: Layout) -> Memory:
+        """The memory, for a query from each slot of the replies."""
+        return Memory(self.memory, self.bias, layout.unpack, layout.pack)
 
     def rows_of(self, replies: Replies) -> tf.Tensor:
         """[n] the row that each reply answers, where all rows have equally many, side by side."""

@@ -1,12 +1,12 @@
 """What objectives and replying ask of whatever writes replies."""
 
 import abc
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from tf_dialog.decoding.loop import Request, Stepper, decode, take
-from tf_dialog.decoding.search import Drafts
+from tf_dialog.decoding.search import NO_CHOICE, Drafts
 from tf_dialog.generators.encoding import Encoding
 from tf_dialog.generators.passes import Pass
 from tf_dialog.layers.base import BaseLayer
@@ -16,6 +16,19 @@ from tf_dialog.layers.output import Output
 from tf_dialog.text.sequences import History, Replies
 
 type Cache = Any  # Nested tensors with a row for each context. Only the generator that made it looks inside.
+
+
+class RollOut(NamedTuple):
+    """Replies that were drawn in training, and how."""
+
+    replies: Replies
+    choices: tf.Tensor  # [R, 1 + T, k] as `Drafts.choices`, for each position from `START` on
+    path: Any = ()  # whatever else the generator needs to retrace them
+
+    @classmethod
+    def of(cls, drafts: Drafts) -> RollOut:
+        choices = tf.pad(drafts.choices, [[0, 0], [1, 0], [0, 0]], constant_values=NO_CHOICE)
+        return cls(Replies(drafts.tokens, drafts.lengths), choices)
 
 
 class Generator(BaseLayer, abc.ABC):
@@ -55,6 +68,14 @@ class Generator(BaseLayer, abc.ABC):
 
     def write(self, cache: Cache, request: Request) -> Drafts:
         return decode(self.stepper(cache, request), request)
+
+    def roll_out(self, cache: Cache, request: Request) -> RollOut:
+        """`write`, for a request that is to `remember`."""
+        return RollOut.of(self.write(cache, request))
+
+    def retrace(self, cache: Cache, roll_out: RollOut, noise: Noise) -> list[Pass]:
+        """The runs that drew a roll-out again, with gradients."""
+        return self.teacher_force(cache, roll_out.replies, noise)
 
     def log_probs(self, cache: Cache, replies: Replies, noise: Noise) -> tf.Tensor:
         """[R] log p(reply | context), by the full softmax."""

@@ -26,6 +26,14 @@ class GeneratorSettings(Settings):
         most=512,
     )
     dropout: float = setting(0.2, "Share of units dropped in training.", least=0, most=0.9)
+    halves: str = setting(
+        "asynchronous",
+        "Keyword models: the second half is written after reading the first, without reading it, or along with it.",
+        choices=("asynchronous", "separate", "synchronous"),
+    )
+    score_halves: bool = setting(
+        True, "Keyword models: log-probabilities count both halves. Else, asynchronous ones use the forward decoder's."
+    )
     recall: int = setting(
         32, "How many tokens of earlier turns attention and copying see too. In the papers, 0.", least=0, most=512
     )

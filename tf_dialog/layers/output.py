@@ -49,14 +49,19 @@ class Output(BaseLayer):
             logits = self.bind()(states)
             return _log_total(logits) - tf.gather(logits, labels, batch_dims=1)
         tokens, chances = samples
-        rows, bias = self.low(tf.gather(self.kernel.value, tokens)), tf.gather(self.bias.value, tokens)
-        rivals = tf.cast(self.low(states) @ tf.transpose(rows), tf.float32)
-        rivals = tf.nn.bias_add(rivals, bias - tf.math.log(chances))
-        # A label that is also a candidate is no rival of its own.
-        columns = tf.gather(tf.scatter_nd(tokens[:, None], tf.range(tf.size(tokens)) + 1, [self.size]), labels) - 1
-        places = tf.stack([tf.range(tf.size(labels)), tf.maximum(columns, 0)], 1)
-        rivals = tf.tensor_scatter_nd_add(rivals, places, tf.where(columns < 0, 0.0, -1e9))
-        return tf.nn.softplus(_log_total(rivals) - self.logits_of(states, labels[:, None])[:, 0])
+        losses = tf.nn.sampled_softmax_loss(
+            self.kernel.value,
+            self.bias.value,
+            labels[:, None],
+            states,
+            num_sampled=tokens.shape[0],
+            num_classes=self.size,
+            sampled_values=(tokens, tf.ones([1, 1]), chances),  # The label is there for certain.
+            remove_accidental_hits=False,  # XLA has no kernel for it.
+        )
+        # exp(loss) is 1 + the samples' odds against the label. A label that was sampled too put 1 / chance among them.
+        own_odds = tf.gather(tf.scatter_nd(tokens[:, None], 1 / chances, [self.size]), labels)
+        return losses + tf.math.log(tf.maximum(1 - own_odds * tf.exp(-losses), 0.5 / (1 + own_odds)))
 
 
 @tf.custom_gradient

@@ -35,9 +35,23 @@ class Pointer(BaseLayer):
         return point
 
 
-def copied_losses(losses: tf.Tensor, hits: tf.Tensor, attention: tf.Tensor, sentinel: tf.Tensor) -> tf.Tensor:
-    """-log p(label), from the softmax's `losses [N]`. `hits [N, S]` marks the label's places in the memory."""
-    return -tf.reduce_logsumexp(tf.concat([tf.where(hits, attention, -1e9), (sentinel - losses)[:, None]], 1), 1)
+class Pointing(NamedTuple):
+    """Where the pointer looked at each of N steps."""
+
+    tokens: tf.Tensor  # [N, S] the memory's
+    attention: tf.Tensor  # [N, S] logarithms
+    sentinel: tf.Tensor  # [N] log p(sentinel)
+
+    def mix(self, log_probs: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
+        """log p of `tokens [N, k]`, from the softmax's `log_probs [N, k]` of them."""
+        hits = tf.cast(tokens[:, :, None] == self.tokens[:, None], tf.float32)
+        copied = tf.reduce_sum(hits * tf.exp(self.attention)[:, None], 2)
+        written, copied = (
+            self.sentinel[:, None] + log_probs,
+            tf.where(copied > _TINY, tf.math.log(copied + _TINY), -1e9),
+        )
+        peak = tf.stop_gradient(tf.maximum(written, copied))
+        return peak + tf.math.log(tf.exp(written - peak) + tf.exp(copied - peak))
 
 
 def find(ordered: tf.Tensor, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

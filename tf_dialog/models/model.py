@@ -1,7 +1,7 @@
 """The Keras model: a generator joined to the objective that trains it."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import keras
@@ -126,13 +126,22 @@ class DialogueModel(keras.Model):
 
     def train_step(self, batch: Batch) -> Logs:
         """One update of each group, all from the weights as they were before. The figures are of all replicas."""
-        differentiate, replicas = self._gradients, tf.distribute.get_replica_context()
+        replicas, groups = tf.distribute.get_replica_context(), self.weight_groups
+
+        def total(shares: Any) -> Any:
+            return (
+                replicas.all_reduce("sum", shares)
+                if replicas.num_replicas_in_sync > 1 and len(tf.nest.flatten(shares))
+                else shares
+            )
+
         if self.config.layout.static and tf.distribute.has_strategy():
-            differentiate = tf.function(differentiate, jit_compile=True, autograph=False)  # Replicas meet outside XLA.
-        (logs, gradients), groups = differentiate(batch), self.weight_groups
+            logs, gradients = self._compiled_gradients(batch, total)
+        else:
+            logs, gradients = self._gradients(batch, total)
         for group, gradient in gradients.items():
             self.optimizers[group].apply(gradient, groups[group])
-        return replicas.all_reduce("sum", logs) if replicas.num_replicas_in_sync > 1 else logs
+        return total(logs)
 
     def test_step(self, batch: Batch) -> Logs:
         tokens = tf.cast(tf.reduce_sum(batch.replies.lengths), tf.float32)
@@ -168,10 +177,34 @@ class DialogueModel(keras.Model):
         self.compile(**keras.saving.deserialize_keras_object(config["optimizers"]))
         self._default_optimizer = config["default"]  # Or the next `fit` would stay at the last one's final rate.
 
-    def _gradients(self, batch: Batch) -> tuple[Logs, dict[str, list]]:
-        losses = self.objective.warm_up_losses if self.warming_up else self.objective.losses
+    def _losses(self, step: TrainingStep) -> Logs:
+        return self.objective.warm_up_losses(step) if self.warming_up else self.objective.losses(step)
+
+    def _compiled_gradients(self, batch: Batch, total: Callable) -> tuple[Logs, dict[str, list]]:
+        """Replicas meet outside XLA. So one program finds what the objective adds up over them, and one goes on."""
+
+        @tf.function(jit_compile=True, autograph=False)
+        def shares(batch: Batch) -> list[tf.Tensor]:
+            found: list[tf.Tensor] = []
+
+            def note(share: tf.Tensor) -> tf.Tensor:
+                found.append(share)
+                return share
+
+            self._losses(self.training_step(batch)._replace(total=note))
+            return found
+
+        @tf.function(jit_compile=True, autograph=False)
+        def gradients(batch: Batch, totals: list[tf.Tensor]) -> tuple[Logs, dict[str, list]]:
+            remaining = iter(totals)
+            return self._gradients(batch, lambda _: next(remaining))
+
+        return gradients(batch, total(shares(batch)))
+
+    def _gradients(self, batch: Batch, total: Callable) -> tuple[Logs, dict[str, list]]:
+        step = self.training_step(batch)._replace(total=lambda share: tf.stop_gradient(total(tf.stop_gradient(share))))
         with tf.GradientTape(persistent=True) as tape:
-            logs = losses(self.training_step(batch)._replace(untaped=tape.stop_recording))
+            logs = self._losses(step._replace(untaped=tape.stop_recording))
         gradients = {
             group: tape.gradient(logs[f"{group}_loss"], weights)
             for group, weights in self.weight_groups.items()

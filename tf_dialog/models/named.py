@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from tf_dialog.generators.decoders import GRUDecoder
 from tf_dialog.generators.encoder_decoder import EncoderDecoder
-from tf_dialog.generators.encoders import DialogueEncoder, TurnEncoder
+from tf_dialog.generators.encoders import DialogueEncoder, Encoder, TurnEncoder
 from tf_dialog.generators.generator import Generator
-from tf_dialog.generators.keyword import KeywordGenerator
+from tf_dialog.generators.halves import AsynchronousHalves, ForwardScoredHalves, SeparateHalves
+from tf_dialog.generators.head import Head
 from tf_dialog.generators.latents import LatentNoise, NormalNoise, UniformNoise
+from tf_dialog.generators.synchronous import SynchronousHalves
 from tf_dialog.generators.transformer import TransformerDecoder, TransformerEncoder
 from tf_dialog.generators.variational import PRIOR_NOISE, VariationalGenerator
 from tf_dialog.layers.base import LayerConfig
@@ -41,9 +43,7 @@ class GeneratorBuilder:
 
     def aboots_bf(self) -> Generator:
         """One encoder and one embedding table for both halves."""
-        encoder, latent = self._dialogue_encoder(), self._aboots_noise()
-        decoders = self._decoder("forward", latent), self._decoder("backward", latent)
-        return KeywordGenerator([encoder], *decoders, self._vocabulary.breaks, latent)
+        return self._around_keyword(self._dialogue_encoder(), self._aboots_noise(), lambda: ([], self._embedding))
 
     def hredgan(self) -> Generator:
         each_word = self._settings.noise_level == "word"
@@ -62,14 +62,29 @@ class GeneratorBuilder:
 
     def seq2bf(self) -> Generator:
         """Mou et al. (2016): two such models, which share nothing."""
-        encoders: list = [self._turn_encoder("encoder"), self._turn_encoder("backward_encoder")]
-        forward = self._decoder("forward")
-        backward = self._decoder("backward", embedding=self._new_embedding("backward.embedding"))
-        return KeywordGenerator(encoders, forward, backward, self._vocabulary.breaks)
+        return self._around_keyword(
+            self._turn_encoder("encoder"),
+            None,
+            lambda: ([self._turn_encoder("backward_encoder")], self._new_embedding("backward.embedding")),
+        )
 
     def transformer(self) -> Generator:
         decoder = TransformerDecoder("forward", self._embedding, self._settings, self._vocabulary.counts)
         return EncoderDecoder([TransformerEncoder("encoder", self._embedding, self._settings)], decoder)
+
+    def _around_keyword(
+        self, encoder: Encoder, latent: LatentNoise | None, backward_parts: Callable[[], tuple[list, Embedding]]
+    ) -> Generator:
+        """`backward_parts` gives a backward decoder, if there is one, any encoder of its own and its embeddings."""
+        settings, (counts, breaks), forward = self._settings, self._vocabulary, self._decoder("forward", latent)
+        if settings.halves == "synchronous":
+            return SynchronousHalves(
+                [encoder], forward, Head("left", self._embedding, settings, counts), breaks, latent
+            )
+        encoders, embedding = backward_parts()
+        asynchronous = AsynchronousHalves if settings.score_halves else ForwardScoredHalves
+        kind = SeparateHalves if settings.halves == "separate" else asynchronous
+        return kind([encoder, *encoders], forward, self._decoder("backward", latent, embedding), breaks, latent)
 
     def _aboots_noise(self) -> LatentNoise | None:
         return NormalNoise(_NOISE_SIZE) if self._settings.sampling == "gaussian" else None  # eq. 7

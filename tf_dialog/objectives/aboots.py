@@ -16,9 +16,10 @@ import tensorflow as tf
 
 from tf_dialog.data.batches import Batch
 from tf_dialog.decoding.sampler import Sampler
+from tf_dialog.decoding.search import NO_CHOICE
 from tf_dialog.generators.encoding import Encoding
 from tf_dialog.generators.generator import Generator
-from tf_dialog.generators.passes import Pass
+from tf_dialog.generators.passes import START, Pass
 from tf_dialog.objectives.likelihood import Likelihood
 from tf_dialog.objectives.objective import Logs
 from tf_dialog.objectives.settings import ObjectiveSettings
@@ -67,22 +68,22 @@ class ABoots(Likelihood):
         settings, batch, generator = self.settings, step.batch, self.generator
         cache = step.read(generator)
         encoding, taught = generator.encoding(cache), generator.teacher_force(cache, batch.replies, step.noise)
-        drawn = step.roll_out(generator, cache, self.sampler)
-        retraced = generator.teacher_force(cache, drawn, step.noise)
+        (drawn, choices, _), retraced = step.roll_out(generator, cache, self.sampler)
 
         gaussian, nudge = settings.sampling == "gaussian", None
         if gaussian:
-            nudge = straight_through(retraced[0], drawn, generator.embedding, settings.sampling_top_k, settings.tau)
-        sets = [batch.replies, argmax_replies(taught[0], batch.replies), batch.distractors, drawn]
+            nudge = straight_through(retraced, drawn, generator.embedding, settings.sampling_top_k, settings.tau)
+        sets = [batch.replies, argmax_replies(taught, batch.replies), batch.distractors, drawn]
         true, forced, distractor, sample = self.discriminator.judge(encoding.context, sets, nudge)
 
         q = tf.sigmoid(sample.logits)  # [R, T]
+        words = tf.sequence_mask(drawn.lengths, tf.shape(q)[1], tf.float32)
         if self.matcher:
             q *= tf.stop_gradient(self.matcher.score_each(Pairs(encoding, drawn)))[:, None]
         if gaussian:  # eq. 7: the gradient of Q itself, through the argmax
-            bootstrapped = -tf.reduce_sum(q * tf.sequence_mask(drawn.lengths, tf.shape(q)[1], tf.float32))
+            bootstrapped = -tf.reduce_sum(q * words)
         else:  # eq. 6, 15: the sample's likelihood, weighted by Q
-            bootstrapped = sum(self._reinforce(run, tf.stop_gradient(q), step) for run in retraced)
+            bootstrapped = self._reinforce(step, retraced, choices, tf.stop_gradient(q), words)
 
         judged = true.loss(settings.beta) + forced.loss(0.0) + distractor.loss(0.0)  # eq. 3, 4
         if settings.discriminator_bootstrapping:  # eq. 5
@@ -104,9 +105,16 @@ class ABoots(Likelihood):
             return {}
         return {"matcher_loss": self.matcher.loss(encoding, batch.replies, batch.pool) / batch.total_replies}
 
-    def _reinforce(self, run: Pass, q: tf.Tensor, step: TrainingStep) -> tf.Tensor:
-        rewards = tf.gather_nd(q, tf.stack([run.layout.rows, run.positions], 1))
-        if self.settings.reward_baseline:  # Not in the paper, whose rewards are all positive.
-            real = run.layout.weights
-            rewards -= tf.math.divide_no_nan(tf.reduce_sum(rewards * real), tf.reduce_sum(real))
-        return tf.reduce_sum(rewards * run.losses(step.samples))
+    def _reinforce(
+        self, step: TrainingStep, retraced: list[Pass], choices: tf.Tensor, q: tf.Tensor, words: tf.Tensor
+    ) -> tf.Tensor:
+        """The paper's rewards are all positive. With a baseline some are negative, and a loss over the whole
+        vocabulary could then grow without end by favouring tokens that are never drawn."""
+        baseline, total = self.settings.reward_baseline, 0.0
+        rewards = q - step.mean(q, words) if baseline else q
+        for run in retraced:
+            own = run.read(choices, START)
+            run = run.counting(tf.reduce_any(own != NO_CHOICE, 1))  # A half that ran out of room drew no end.
+            losses = run.losses_among(own, self.settings.tau, step.samples) if baseline else run.losses(step.samples)
+            total += tf.reduce_sum(run.read(rewards) * losses)
+        return total

@@ -70,9 +70,8 @@ class DAIM(Objective):
         self, step: TrainingStep, other: EncoderDecoder, own: EncoderDecoder, sources: Replies, targets: Replies
     ) -> Logs:
         cache, nll = self._teach(step, own, sources, targets)
-        fakes = step.roll_out(own, cache, Sampler(1, scored=False))
-        (run,) = own.teacher_force(cache, fakes, step.noise)
-        nudge = straight_through(run, fakes, own.embedding, self.settings.sampling_top_k, SHARPENED)
+        (fakes, *_), passes = step.roll_out(own, cache, Sampler(1, scored=False))
+        nudge = straight_through(passes, fakes, own.embedding, self.settings.sampling_top_k, SHARPENED)
         true, fake = (tf.stop_gradient(own.embedding.look_up(x.tokens)) for x in (targets, fakes))
 
         context = cache[0].context
@@ -80,7 +79,7 @@ class DAIM(Objective):
         lead -= self.discriminator.cosines(context, fake + nudge, fakes.lengths)  # from -2 to 2
         game = tf.reduce_sum(2 * tf.atanh(lead / 2.01)) / step.batch.total_replies
 
-        layout = run.layout
+        layout = passes[0].layout
         heard = other.encoders[0].read(layout.pack(fake + nudge), layout, _alone(fakes))
         information = step.nll(other.teacher_force(other.vary((heard,), step.noise), sources, step.noise))
         return {"generator_loss": nll + game + INFORMATION_WEIGHT * information, "discriminator_loss": -game}

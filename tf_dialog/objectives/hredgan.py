@@ -35,18 +35,17 @@ class HredGAN(Likelihood):
     def losses(self, step: TrainingStep) -> Logs:
         batch, generator = step.batch, self.generator
         cache = step.read(generator)
-        (run,) = generator.teacher_force(cache, batch.replies, step.noise)
-        nudge = straight_through(run, batch.replies, generator.embedding, self.settings.sampling_top_k)
-        sets = [batch.replies, argmax_replies(run, batch.replies)]
+        passes = generator.teacher_force(cache, batch.replies, step.noise)
+        nudge = straight_through(passes, batch.replies, generator.embedding, self.settings.sampling_top_k)
+        sets = [batch.replies, argmax_replies(passes, batch.replies)]
         true, fake = self.discriminator.judge(generator.encoding(cache).context, sets, nudge)
 
         right = tf.cast(true.logits > 0, tf.float32) + tf.cast(fake.logits < 0, tf.float32)
-        hits = tf.reduce_sum(right * true.weights) / 2
-        accuracy = tf.math.divide_no_nan(hits, tf.reduce_sum(true.weights))
+        accuracy = step.mean(right / 2, true.weights)
         fooling = tf.where(accuracy > TRUST_DISCRIMINATOR_ABOVE, fake.loss(1.0), 0.0)
         judging = tf.where(accuracy < TRAIN_DISCRIMINATOR_BELOW, true.loss(1.0) + fake.loss(0.0), 0.0)
         return {
-            "generator_loss": step.nll([run]) + fooling / batch.total_tokens,
+            "generator_loss": step.nll(passes) + fooling / batch.total_tokens,
             "discriminator_loss": judging / batch.total_tokens,
-            "discriminator_accuracy": hits / batch.total_tokens,
+            "discriminator_accuracy": tf.reduce_sum(right / 2 * true.weights) / batch.total_tokens,
         }

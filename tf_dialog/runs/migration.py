@@ -9,7 +9,10 @@ FORMAT = 3
 # The flags that each format added, with the values that runs before it were trained by.
 _ADDED_BY_FORMAT: dict[int, dict[str, Any]] = {
     2: {"recall": 0, "matching": False, "weight_decay": 0.0},
-    3: {},
+    3: {
+        "halves": "asynchronous",
+        "score_halves": False,
+    },
 }
 
 
