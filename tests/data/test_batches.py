@@ -15,7 +15,7 @@ def numbered(dialogues):
     """Turn t of dialogue d is the tokens [d + 10, t + 10, EOS]."""
     tokens = [[d + 10, t + 10, EOS] for d, learned in enumerate(dialogues) for t in range(len(learned) + 1)]
     learned = [flag for flags in dialogues for flag in (False, *flags)]
-    return Corpus(
+    return Corpus.of_text(
         np.int32(tokens).ravel(),
         np.full(len(tokens), 3, np.int32),
         np.array(learned),

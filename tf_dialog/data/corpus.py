@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,15 @@ import numpy as np
 from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.text.tokenizer import EOS, Tokenizer
 
-_COLUMNS = {"tokens": "<i4", "turn_lengths": "<i4", "learned": "?", "dialogue_lengths": "<i4"}
+_TEXT = {"tokens": "<i4", "turn_lengths": "<i4", "learned": "?", "dialogue_lengths": "<i4"}
+_DETAILS = {"ids": "<i8", "speakers": "<i8", "roles": "u1", "fact_tokens": "<i4", "fact_lengths": "<i4"}
+_COLUMNS = _TEXT | _DETAILS
+
+
+def key(name: str) -> int:
+    """The number that stands for an id or a speaker's name in a tensor. 0 stands for none."""
+    digest = hashlib.blake2b(name.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True) if name else 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,26 +29,55 @@ class Corpus:
     turn_lengths: np.ndarray  # [turns] in tokens
     learned: np.ndarray  # [turns] whether the turn is a target
     dialogue_lengths: np.ndarray  # [dialogues] in turns
+    ids: np.ndarray  # [dialogues] the `key` of each one's id
+    speakers: np.ndarray  # [turns] the `key` of each one's speaker
+    roles: np.ndarray  # [turns] the code of the role's letter, or 0
+    fact_tokens: np.ndarray  # [fact tokens] every fact that a turn follows, each closed by EOS
+    fact_lengths: np.ndarray  # [turns] how many of those lie between the turn and the one before
+
+    @classmethod
+    def of_text(
+        cls, tokens: np.ndarray, turn_lengths: np.ndarray, learned: np.ndarray, dialogue_lengths: np.ndarray
+    ) -> Corpus:
+        """With no ids, speakers, roles or facts."""
+        sizes = {"ids": len(dialogue_lengths), "fact_tokens": 0}
+        details = {name: np.zeros(sizes.get(name, len(learned)), dtype) for name, dtype in _DETAILS.items()}
+        return cls(tokens, turn_lengths, learned, dialogue_lengths, **details)
 
     @classmethod
     def open(cls, directory: Path) -> Corpus:
-        return cls(*(np.asarray(np.memmap(directory / name, dtype, "r")) for name, dtype in _COLUMNS.items()))
+        if not (directory / "ids").exists():  # Older runs stored the text alone.
+            return cls.of_text(**_map(directory, _TEXT))
+        return cls(**_map(directory, _COLUMNS))
 
     @classmethod
     def encode(cls, dialogues: list[Dialogue], tokenizer: Tokenizer) -> Corpus:
         """A corpus held in memory."""
-        turns = [[*ids, EOS] for ids in tokenizer.encode(turn for dialogue in dialogues for turn in dialogue.turns)]
+        turns = _closed(tokenizer, (turn for dialogue in dialogues for turn in dialogue.turns))
+        places, facts, start = [], [], 0
+        for dialogue in dialogues:
+            for before, fact in sorted(dialogue.facts, key=lambda fact: fact[0]):
+                if before < len(dialogue.turns):
+                    places.append(start + before)
+                    facts.append(fact)
+            start += len(dialogue.turns)
+        told = _closed(tokenizer, facts)
         columns = (
             itertools.chain.from_iterable(turns),
             map(len, turns),
             (flag for dialogue in dialogues for flag in dialogue.learned),
             (len(dialogue.turns) for dialogue in dialogues),
+            (key(dialogue.id) for dialogue in dialogues),
+            (key(name) for dialogue in dialogues for name in _each_turn(dialogue, dialogue.speakers, "")),
+            (ord(role) for dialogue in dialogues for role in _each_turn(dialogue, dialogue.roles, "\0")),
+            itertools.chain.from_iterable(told),
+            np.bincount(np.array(places, int), [len(fact) for fact in told], len(turns)),
         )
         return cls(*(np.fromiter(column, dtype) for column, dtype in zip(columns, _COLUMNS.values(), strict=True)))
 
     @classmethod
     def write(cls, directory: Path, dialogues: Iterable[Dialogue], tokenizer: Tokenizer) -> np.ndarray:
-        """Streams `dialogues` to disk, and returns how often each token occurred."""
+        """Streams `dialogues` to disk, and returns how often each token occurred in their turns."""
         directory.mkdir(parents=True, exist_ok=True)
         counts, remaining = np.zeros(tokenizer.size, np.int64), iter(dialogues)
         with contextlib.ExitStack() as stack:
@@ -50,3 +88,19 @@ class Corpus:
                 for name, file in files.items():
                     file.write(getattr(part, name).tobytes())
         return counts
+
+
+def _closed(tokenizer: Tokenizer, texts: Iterable[str]) -> list[list[int]]:
+    return [[*ids, EOS] for ids in tokenizer.encode(texts)]
+
+
+def _each_turn(dialogue: Dialogue, column: Sequence[str], unknown: str) -> Sequence[str]:
+    return column if len(column) == len(dialogue.turns) else [unknown] * len(dialogue.turns)
+
+
+def _map(directory: Path, columns: dict[str, str]) -> dict[str, np.ndarray]:
+    def read(path: Path, dtype: str) -> np.ndarray:
+        no_facts = path.name == "fact_tokens" and not path.stat().st_size  # An empty file cannot be mapped.
+        return np.zeros(0, dtype) if no_facts else np.asarray(np.memmap(path, dtype, "r"))
+
+    return {name: read(directory / name, dtype) for name, dtype in columns.items()}
