@@ -28,7 +28,8 @@ def test_json_and_the_entropy_plot(describe, tmp_path):
 
 
 def test_text_is_safe_to_print_and_needs_no_tensorflow(describe):
-    result = describe(python=("-X", "importtime"))
+    assert "\x1b" not in describe().stdout
+    result = describe("--nomask", python=("-X", "importtime"))
     for expected in ("3 dialogues, 7 turns", "1 dialogues without a reply", "2 x yes sir", r"given: Hi\x1b]0;x"):
         assert expected in result.stdout
     assert "tensorflow" not in result.stderr

@@ -57,7 +57,8 @@ def runs(tmp_path, monkeypatch):
         (tmp_path / name / "export/1").mkdir(parents=True)
 
     def open_run(path):
-        return types.SimpleNamespace(data=types.SimpleNamespace(dialogues=lambda split: iter(splits[path.name][split])))
+        data = types.SimpleNamespace(dialogues=lambda split: iter(splits[path.name][split]), public=None)
+        return types.SimpleNamespace(data=data)
 
     monkeypatch.setattr(comparison.Run, "open", open_run)
     monkeypatch.setitem(vars(tf_dialog), "load", lambda path: contextlib.nullcontext(models[path.parts[-3]]))

@@ -49,18 +49,19 @@ def test_stepwise_decoding_equals_teacher_forcing(name):
 def test_halves_are_written_around_the_keyword_as_teacher_forcing_scores_them(halves, search):
     model, rows = tiny.model("seq2bf", layers=1, halves=halves), np.repeat(np.arange(6, dtype=np.int32), 4)
     for output in model.generator.outputs:  # Every half ends in good time.
-        output.bias.assign_add(np.float32(np.arange(output.size) == EOS))
+        output.bias.assign_add(4 * np.float32(np.arange(output.size) == EOS))
     keywords = Replies(BATCH.replies.tokens[np.arange(len(rows)) // 2 % 3, :3], rows % 4)
 
-    def both(batch):
-        generator, noise = model.generator, Noise(tf.range(len(rows), dtype=tf.int64))
+    def both(batch, rows, keywords):
+        generator, noise = model.generator, Noise(tf.range(tf.size(rows, tf.int64)))
         cache = generator.prefill(batch.history, Noise(batch.seeds))
-        request = Request(search, noise, 99, tf.fill([len(rows)], 99), Replies(*map(tf.constant, keywords)))
+        request = Request(search, noise, 99, tf.fill(tf.shape(rows), 99), keywords)
         drafts, split, _ = generator.write_halves(generator.fan_out(cache, rows), request)
         passes = generator.force_halves(take(cache, rows), Replies(*drafts[:2]), split, noise)
         return drafts, split.starts, sum(run.log_probs() for run in passes)
 
-    drafts, starts, log_probs = traced(both)(BATCH)
+    specs = [BATCHER.spec, BATCHER.spec.replies.lengths, Replies(tf.TensorSpec([None, 3], tf.int32), BATCHER.spec.replies.lengths)]
+    drafts, starts, log_probs = tf.function(both, input_signature=specs, autograph=False)(BATCH, rows, keywords)
     np.testing.assert_allclose(drafts.log_probs, log_probs, rtol=1e-4)
     for tokens, start, keyword, length in zip(drafts.tokens.numpy(), starts.numpy(), *keywords, strict=True):
         assert tokens[start : start + length].tolist() == keyword[:length].tolist()

@@ -9,8 +9,7 @@ from pathlib import Path
 from tf_dialog.cli import printable_lines
 from tf_dialog.errors import UserError
 from tf_dialog.evaluation.settings import BASELINES, TRUTH, RatingSettings
-from tf_dialog.text.spacing import rewrite
-from tf_dialog.text.tokenizer import NATURAL_SPACING
+from tf_dialog.text.spacing import NATURAL, rewrite
 
 KEY_FILE = "key.json"  # item -> its one system, or its two in the order shown
 ITEM, RATING = "item", "rating"
@@ -60,5 +59,5 @@ def _cell(turns: Sequence[str], last: str) -> str:
     Spacing is tidied for all systems alike: a corpus's spaced punctuation would give the true replies away.
     """
     speakers = last + "AB".replace(last, "")
-    texts = [printable_lines(rewrite(turn[:_MOST_CHARACTERS], NATURAL_SPACING)) for turn in turns[-_MOST_TURNS:]]
+    texts = [printable_lines(rewrite(turn[:_MOST_CHARACTERS], NATURAL)) for turn in turns[-_MOST_TURNS:]]
     return "\n".join(f"{speakers[(len(texts) - 1 - i) % 2]}: {line}" for i, lines in enumerate(texts) for line in lines)

@@ -177,7 +177,7 @@ class DialogueModel(keras.Model):
         self.compile(**keras.saving.deserialize_keras_object(config["optimizers"]))
         self._default_optimizer = config["default"]  # Or the next `fit` would stay at the last one's final rate.
 
-    def _losses(self, step: TrainingStep) -> Logs:
+    def _stretch_losses(self, step: TrainingStep) -> Logs:
         return self.objective.warm_up_losses(step) if self.warming_up else self.objective.losses(step)
 
     def _compiled_gradients(self, batch: Batch, total: Callable) -> tuple[Logs, dict[str, list]]:
@@ -191,7 +191,7 @@ class DialogueModel(keras.Model):
                 found.append(share)
                 return share
 
-            self._losses(self.training_step(batch)._replace(total=note))
+            self._stretch_losses(self.training_step(batch)._replace(total=note))
             return found
 
         @tf.function(jit_compile=True, autograph=False)
@@ -204,7 +204,7 @@ class DialogueModel(keras.Model):
     def _gradients(self, batch: Batch, total: Callable) -> tuple[Logs, dict[str, list]]:
         step = self.training_step(batch)._replace(total=lambda share: tf.stop_gradient(total(tf.stop_gradient(share))))
         with tf.GradientTape(persistent=True) as tape:
-            logs = self._losses(step._replace(untaped=tape.stop_recording))
+            logs = self._stretch_losses(step._replace(untaped=tape.stop_recording))
         gradients = {
             group: tape.gradient(logs[f"{group}_loss"], weights)
             for group, weights in self.weight_groups.items()

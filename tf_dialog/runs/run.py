@@ -69,7 +69,7 @@ class Run:
             raise damaged(file)
         check_flags(file, record["flags"], GROUPS)
         flags = _complete(migrate(record["flags"], record["format"]) | {"run_dir": str(path)})
-        fingerprints = dict.fromkeys(_FILES, "") | record["fingerprints"]
+        fingerprints = record["fingerprints"] and dict.fromkeys(_FILES, "") | record["fingerprints"]
         return cls(path, flags, fingerprints, frozenset(map(str, record.get("given", flags))))
 
     @classmethod

@@ -23,4 +23,5 @@ def english_words() -> frozenset[str]:
     names = {word.lower() for word, *tags in entries if tags[:1] == ["NNP"]}
     spelled = set(LETTER_RUN.findall(" ".join(SpellChecker("en").word_frequency.keys())))
     negations = {"aren", "didn", "don", "haven", "isn", "shan", "ain"}  # what precedes 't, and looks like a name
-    return frozenset(filter(LETTER_RUN.fullmatch, tagged | (spelled - names) | negations))
+    cues = {"passcode", "passphrase", "pwd", "cvv", "cvc", "otp", "api"}  # They announce a secret, and are none.
+    return frozenset(filter(LETTER_RUN.fullmatch, tagged | (spelled - names) | negations | cues))

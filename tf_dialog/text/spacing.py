@@ -21,7 +21,7 @@ _SPACES_AND_LINES: Rewrites = [  # These keep line breaks, and the indentation a
     (f"([^ {LINE_BREAK}]) ({LINE_BREAK})", r"\1\2"),
     (f"^[ {LINE_BREAK}]+|[ {LINE_BREAK}]+$", ""),
 ]
-_NATURAL: Rewrites = [(r" ?’ ?(s|t|m|d|re|ve|ll)\b", r"'\1"), (r" ([,.!?;:]+)( |$)", r"\1\2")]
+NATURAL: Rewrites = [(r" ?’ ?(s|t|m|d|re|ve|ll)\b", r"'\1"), (r" ([,.!?;:]+)( |$)", r"\1\2")]
 _WORDS_APART: Rewrites = [(r"([,.!?;:]+)( |$)", r" \1\2"), (r'(["()])', r" \1 "), *_SINGLE_SPACES, ("^(.)", r" \1")]
 _CLOSE_BRACKETS: Rewrites = [(r'" ([^"]*) "', r'"\1"'), (r"\( ", "("), (r" \)", ")")]
 # A word looks the same first in a turn as later, so that a keyword can fall anywhere. Chinese has no spaces.
@@ -38,10 +38,10 @@ class Spacing(NamedTuple):
         """For this kind of tokenizer. Without `lines`, a line break is a space."""
         spaces = _SPACES_AND_LINES if lines else SPACES
         if kind != "word":
-            return cls([*spaces, *_NATURAL], _LEADING_SPACE, spaces)
+            return cls([*spaces, *NATURAL], _LEADING_SPACE, spaces)
         apart, together = [(LINE_BREAK, f" {LINE_BREAK} ")] * lines, [(f" ?{LINE_BREAK} ?", LINE_BREAK)] * lines
-        reading = [*spaces, *apart, *_SINGLE_SPACES * lines, *_CLOSE_BRACKETS, *_NATURAL, *together]
-        return cls([*spaces, *_NATURAL], [*apart, *_WORDS_APART], reading)
+        reading = [*spaces, *apart, *_SINGLE_SPACES * lines, *_CLOSE_BRACKETS, *NATURAL, *together]
+        return cls([*spaces, *NATURAL], [*apart, *_WORDS_APART], reading)
 
 
 def rewrite(text: str, rules: Rewrites) -> str:
