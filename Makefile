@@ -11,7 +11,7 @@ setup: .venv/installed
 	  echo "tf_dialog needs Python $(VERSION), as TensorFlow has no newer build: run 'uv python install $(VERSION)' (or use pyenv or python.org), or give PYTHON=/path/to/python$(VERSION)." >&2; exit 1; }
 	@echo "Installing TensorFlow and the other requirements into .venv; this takes a minute or two."
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt --editable .
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable .
 	touch $@
 
 quickstart: setup

@@ -118,7 +118,7 @@ def _trainer(run: Run) -> Any:
 def _train_until(trainer: Any, step: int) -> None:
     import keras
 
-    def stop_there(*_: Any) -> None:
+    def stop_there(batch: int, logs: Any) -> None:
         trainer.model.stop_training = trainer.state.step >= step
 
     if trainer.state.step < step:
@@ -136,7 +136,7 @@ def _branch(trainer: Any, trunk: Run) -> None:
 
 
 def _exported(run: Run, **decoding: Any) -> Any:
-    from tf_dialog.exporting.served import Served
+    from tf_dialog.exporting.inference import InferenceModel
 
-    served = Served(run, DecodingSettings.from_dict(run.flags | decoding))
+    served = InferenceModel(run, DecodingSettings.from_dict(run.flags | decoding))
     return tf_dialog.load(served.export_best(run.export_dir)["export"])

@@ -74,10 +74,10 @@ def training_figures(run: Run, matrix_rate: float) -> dict[str, Any]:
 
 def reply_figures(run: Run, **decoding: Any) -> dict[str, Any]:
     """Milliseconds through `tf_dialog.load`, for two-turn contexts. The end mark is ruled out, to fix the length."""
-    from tf_dialog.exporting.served import Served
+    from tf_dialog.exporting.inference import InferenceModel
     from tf_dialog.exporting.writer import write_version
 
-    served = Served(run, DecodingSettings(top_k=10, max_tokens=REPLY_TOKENS, tuning_replies=100, **decoding))
+    served = InferenceModel(run, DecodingSettings(top_k=10, max_tokens=REPLY_TOKENS, tuning_replies=100, **decoding))
     weights = run.checkpoints.best().arrays
     weights["forward.output/token_bias"][EOS] = -100
     served.load(weights)

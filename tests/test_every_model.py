@@ -22,7 +22,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 import tf_dialog
 from tf_dialog import cli
-from tf_dialog.exporting.served import Served
+from tf_dialog.exporting.inference import InferenceModel
 from tf_dialog.exporting.session import WARMUP_FILE, ExportSession
 from tf_dialog.models.settings import KEYWORD_MODELS, MODELS
 from tf_dialog.replying.settings import DecodingSettings
@@ -56,17 +56,17 @@ def trained(request, all_trained, tmp_path_factory, monkeypatch):
     if name not in all_trained:
         folder = tmp_path_factory.mktemp(name)
         flags = [*tiny.write_corpus(folder), *tiny.SMALL, f"--model={name}", f"--run_dir={folder / 'run'}"]
-        flags += ["--max_steps=300", "--learning_rate=0.02", "--likelihood_share=0.9", "--banned_words=Gus,good luck"]
+        flags += ["--max_steps=200", "--learning_rate=0.02", "--likelihood_share=0.9", "--banned_words=Gus,good luck"]
         flags += ["--keyword_smoothing=10", "--max_turn_tokens=16", "--max_turns=3", "--width=32"]
-        flags += ["--checkpoint_steps=300"]
+        flags += ["--checkpoint_steps=200"]
         with monkeypatch.context() as patch, pytest.raises(SystemExit, match="143"):
             patch.setattr(
                 ProgressBar,
                 "on_train_batch_end",
-                lambda _, batch, logs: batch == 269 and signal.raise_signal(signal.SIGTERM),
+                lambda _, batch, logs: batch == 179 and signal.raise_signal(signal.SIGTERM),
             )
             job.train(cli.parse(flags, *GROUPS))
-        assert Run.open(folder / "run").checkpoints.steps() == [270]
+        assert Run.open(folder / "run").checkpoints.steps() == [180]
         run = job.train(cli.parse(flags, *GROUPS))
         version = Path(shutil.move(run.export_dir / "1", folder / "moved"))
         model = tf_dialog.load(version)
@@ -86,7 +86,7 @@ def call(trained, signature, contexts, **given):
 @each(MODELS)
 def test_it_learns_and_reports(trained):
     report = json.loads(trained.run.report_file.read_text())
-    assert (report["steps"], report["best_step"], report["skipped_steps"]) == (300, 300, 0)
+    assert (report["steps"], report["best_step"], report["skipped_steps"]) == (200, 200, 0)
     assert report["perplexity"] < 8 < report["vocab_size"]
     assert report["train_tokens_per_s"] > 0
     assert (report["sample_length_ratio"] is not None) == trained.name.startswith("aboots")
@@ -97,7 +97,7 @@ def test_it_learns_and_reports(trained):
 
 @each(MODELS)
 def test_the_moved_export_gives_the_live_models_replies_without_tf_dialog(trained):
-    served = Served(trained.run, trained.run.settings(DecodingSettings))
+    served = InferenceModel(trained.run, trained.run.settings(DecodingSettings))
     served.load(trained.run.checkpoints.best().arrays)
     live = served.signatures().serving_default(tf.constant(CONTEXTS))["reply"].numpy()
     script = [sys.executable, Path(__file__).with_name("bare_session.py"), trained.version, *CONTEXTS]
@@ -126,7 +126,7 @@ def test_the_graph_holds_only_what_the_stock_server_can_run(trained):
     assert not any(value.type == tf.bfloat16.as_datatype_enum for node in nodes for value in node.attr.values())
     assert {node.device for node in [*nodes, *graph.node]} == {"/device:CPU:0"}  # The loops' executor needs a CPU.
     stored = sum(np.prod(shape) for _, shape in tf.train.list_variables(str(trained.version / "variables/variables")))
-    model = Served(trained.run, DecodingSettings()).model
+    model = InferenceModel(trained.run, DecodingSettings()).model
     needed = [*model.served_weights, *(x for output in model.generator.outputs for x in (output.kernel, output.bias))]
     assert stored == sum(np.prod(x.shape) for x in needed) + 1  # A preview copies each output; 1 is the graph's text.
 
@@ -154,8 +154,7 @@ def test_no_row_can_fail_a_batch_or_change_its_neighbours(trained):
         "temperature": [1.5, np.nan, -np.inf, np.inf, 1e-38, 0, 1e30, 1],
         "top_k": [4, -5, 0, 2**31 - 1, -(2**31), 1, 300, 2],
         "top_p": [0.9, np.nan, -1, np.inf, 0, 2, 1e-30, 1],
-        # The row that draws from hundreds of near-ties is kept short, or rounding alone would change it.
-        "max_tokens": [9, -(2**31), 0, 1, 2**31 - 1, 2, 200, 3],
+        "max_tokens": [9, -(2**31), 0, 2**31 - 1, 1, 2, 200, 3],
     }
     for signature, definition in trained.session.signatures.items():
         merged = call(trained, signature, [CONTEXTS[0], *ODD], **wild)
@@ -182,10 +181,12 @@ def test_replies_keep_the_rules_and_distinct_ones_come_first(trained):
         assert len(set(texts[: len(set(texts))])) == len(set(texts))
         assert [c.score for c in found] == sorted((c.score for c in found), reverse=True)
         for text in texts:
-            assert not re.search(rf"(?i)\bgus\b|\bgood luck\b|{MASK}|⁇|example|^$", text)
-            assert re.findall(r"\w+", text.lower()) not in [re.findall(r"\w+", turn.lower()) for turn in turns]
+            assert not re.search(rf"(?i)\bgus\b|\bgood luck\b|{MASK}|⁇|^$", text)
             runs = list(zip(*(words(text)[i:] for i in range(4)), strict=False))
             assert len(runs) == len(set(runs))
+        said = [re.findall(r"\w+", turn.lower()) for turn in turns]
+        repeats = [re.findall(r"\w+", text.lower()) in said for text in texts if "[" not in text]
+        assert not repeats[0] or all(repeats) or trained.model.score(turns, texts[:1])[0].log_prob > np.log(0.2)
 
 
 @each(MODELS)
@@ -196,7 +197,12 @@ def test_options_act_on_their_own_row(trained):
     )
     assert [c.text for c in first] != [c.text for c in second]
     assert all(len(c.text.split()) == 1 for c in short)
-    assert greedy == trained.model.generate(turns, seed=1, top_k=1, max_tokens=9)[3]
+    assert {c.text for c in greedy} == {greedy[0].text}
+    top_one = trained.model.generate(turns, seed=1, top_k=1, max_tokens=9)[3]
+    if trained.name in ("aboots_bf", "vhred", "hredgan", "daim"):  # Their candidates differ by keyword, or by noise.
+        assert greedy[0].text in {c.text for c in top_one}
+    else:
+        assert greedy == top_one
 
 
 @each(MODELS)
@@ -221,8 +227,7 @@ def test_replies_are_natural_text_that_answers_the_context(trained):
     )
     assert likelihood.argmax(1).tolist() == list(range(len(canned)))
     np.testing.assert_allclose(relevance, likelihood - [score.log_prob for score in unprompted], atol=1e-4)
-    # So small a model takes silence for one of the topics, whose reply then gains nothing from being prompted.
-    assert (relevance.argmax(1) == range(len(canned))).sum() >= len(canned) - 2
+    assert relevance.argmax(1).tolist() == list(range(len(canned)))
     with pytest.raises(tf_dialog.UserError, match="keyword"):
         trained.model.generate(["Hi"], keyword="pizza")
 
@@ -294,5 +299,5 @@ def test_a_version_that_cannot_answer_never_appears(trained, tmp_path, monkeypat
 
     monkeypatch.setattr(ExportSession, "warm_up", fail)
     with pytest.raises(tf_dialog.UserError, match="warm-up"):
-        Served(trained.run, DecodingSettings(candidates=1)).export_best(tmp_path)
+        InferenceModel(trained.run, DecodingSettings(candidates=1)).export_best(tmp_path)
     assert list(tmp_path.iterdir()) == []

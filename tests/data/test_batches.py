@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tf_dialog.data.batches import Batcher
-from tf_dialog.data.corpus import Corpus
+from tf_dialog.data.corpus import Corpus, key
+from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.text.tokenizer import EOS
 
 
@@ -43,6 +44,18 @@ def test_an_epoch_holds_each_learned_reply_once_after_the_turn_it_answers(dialog
 def test_a_long_reply_keeps_its_start_and_a_long_query_its_end():
     batch = next(Batcher(numbered([[True]]), 4, max_turns=3, max_tokens=1).epoch())
     assert (batch.history.turns.tolist(), batch.replies.tokens.tolist()) == ([[10, EOS]], [[10, 11]])
+
+
+def test_a_row_carries_its_dialogues_id_speakers_roles_and_facts():
+    turns, facts = ["I am cold.", "Ask Bo.", "Thank you!"], [(0, "Good luck."), (1, "the blanket")]
+    dialogue = Dialogue(turns, [False, True, False], "t7", ["Ada", "Cy", "Ada"], "uau", facts)
+    details = next(Batcher(Corpus.encode([dialogue], tiny.tokenizer()), 4, max_turns=3, max_tokens=9).epoch()).details
+    assert details.ids.tolist() == [key("t7")] * 2
+    assert details.speakers.tolist() == [[key("Ada"), key("Cy")], [key("Cy"), key("Ada")]]
+    assert [bytes(row.tolist()) for row in details.roles] == [b"ua", b"au"]
+    told = [list(map(tiny.tokenizer().decode, row)) for row in details.facts]
+    assert told == [["Good luck.", "the blanket"], ["the blanket", ""]]
+    assert (details.fact_lengths == np.count_nonzero(details.facts, 2)).all()
 
 
 def test_a_stream_resumes_at_any_step_and_shards_share_out_its_rows():

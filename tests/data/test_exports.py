@@ -190,6 +190,20 @@ def test_a_personal_chat_names_its_speakers_and_its_advice_works(written, export
     assert written(export(), learn_speakers=("Bo",)).turns == [DESK]
 
 
+@pytest.mark.parametrize(
+    ("export", "usual", "other", "turns"),
+    [
+        (discord, '"Default"', '" default"', PEERS),
+        (chatwoot, '"message_type": 1', '"message_type": "1.0"', DESK),
+        (chatwoot, '"message_type": 2', '"message_type": 2.0', DESK),
+        (whatsapp, " ", "\xa0", PEERS),
+    ],
+)
+def test_another_spelling_of_a_code_changes_nothing(written, export, usual, other, turns):
+    files = {name: x if isinstance(x, str) else json.dumps(x) for name, x in export().items()}
+    assert written({name: text.replace(usual, other) for name, text in files.items()}).turns == [turns]
+
+
 def test_an_endless_chat_is_cut_at_long_silences(written):
     days = [whatsapp(f"{day}/03/2024, 23:5{{}} - ")["chat.txt"] for day in (13, 14)]
     assert written({"chat.txt": "\n".join(days)}).turns == [PEERS, PEERS]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sacrebleu.metrics import BLEU
 
-from tf_dialog.text.metrics import Tally, measure, words
+from tf_dialog.text.metrics import NgramCounts, measure, words
 
 
 def sentences(seed, longest):
@@ -49,5 +49,5 @@ def test_empty_replies_score_nothing():
 def test_a_subset_has_the_figures_of_its_own_texts():
     texts = [sentences(seed, 8) for seed in range(3)]
     subset = np.arange(60) % 3 == 0
-    figures = Tally(*texts).figures(subset[None].astype(np.float32))
+    figures = NgramCounts(*texts).figures(subset[None].astype(np.float32))
     assert {name: value[0] for name, value in figures.items()} == pytest.approx(measure(*(t[::3] for t in texts)))

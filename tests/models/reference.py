@@ -23,7 +23,8 @@ def rms_norm(x):
 
 
 def l2_pool(states):
-    return np.sqrt(np.mean(states**2, 0))
+    pooled = np.sqrt(np.mean(states**2, 0))
+    return (pooled - pooled.mean()) / np.sqrt(pooled.var() + 1e-6)
 
 
 class Reference:
@@ -33,7 +34,7 @@ class Reference:
         self.rarity = np.log(counts.sum() / counts)
 
     def embed(self, tokens, table="embedding"):
-        return self.w[f"{table}/table"][tokens]
+        return self.w[f"{table}/table"][tokens] * self.settings.embedding_scale
 
     def linear(self, name, x):
         return x @ self.w[f"{name}/kernel"] + self.w.get(f"{name}/bias", 0)

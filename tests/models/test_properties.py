@@ -60,7 +60,11 @@ def test_halves_are_written_around_the_keyword_as_teacher_forcing_scores_them(ha
         passes = generator.force_halves(take(cache, rows), Replies(*drafts[:2]), split, noise)
         return drafts, split.starts, sum(run.log_probs() for run in passes)
 
-    specs = [BATCHER.spec, BATCHER.spec.replies.lengths, Replies(tf.TensorSpec([None, 3], tf.int32), BATCHER.spec.replies.lengths)]
+    specs = [
+        BATCHER.spec,
+        BATCHER.spec.replies.lengths,
+        Replies(tf.TensorSpec([None, 3], tf.int32), BATCHER.spec.replies.lengths),
+    ]
     drafts, starts, log_probs = tf.function(both, input_signature=specs, autograph=False)(BATCH, rows, keywords)
     np.testing.assert_allclose(drafts.log_probs, log_probs, rtol=1e-4)
     for tokens, start, keyword, length in zip(drafts.tokens.numpy(), starts.numpy(), *keywords, strict=True):

@@ -26,7 +26,7 @@ def test_parroting_is_weighed_down_and_long_drafts_are_tried_on_fewer_contexts(t
         return {name: parrots * {"consensus": 1.5, "echo": 1}.get(name, 0) for name in names}
 
     settings = DecodingSettings(candidates=2, tuning_replies=len(CONTEXTS))
-    replier = SimpleNamespace(settings=settings, sample=sample, model=SimpleNamespace(scorer=None))
+    source = SimpleNamespace(settings=settings, sample=sample, model=SimpleNamespace(scorer=None))
     exchanges = Exchanges(CONTEXTS, CONTEXTS, ["p q r"] * len(CONTEXTS))
-    assert tune(replier, SimpleNamespace(features=features), exchanges).weights["echo"] == -2
+    assert tune(source, SimpleNamespace(features=features), exchanges).weights["echo"] == -2
     assert seen == answered

@@ -18,7 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import tf_dialog
 from tf_dialog import cli
 from tf_dialog.errors import UserError
-from tf_dialog.exporting.served import Served
+from tf_dialog.exporting.inference import InferenceModel
 from tf_dialog.models.weights import named_weights
 from tf_dialog.runs.run import FORMAT, GROUPS, Run
 from tf_dialog.storage import locked
@@ -189,7 +189,9 @@ def test_steps_that_are_not_finite_stop_training_with_advice(flags, tmp_path):
 
 def test_the_adversarial_stretch_starts_from_the_best_weights(flags, tmp_path, monkeypatch):
     perplexities = iter([5.0, 9.0, 9.0])
-    monkeypatch.setattr(Served, "validate", lambda *_: ({"perplexity": next(perplexities), "bleu2": 0, "dist2": 0}, []))
+    monkeypatch.setattr(
+        InferenceModel, "validate", lambda *_: ({"perplexity": next(perplexities), "bleu2": 0, "dist2": 0}, [])
+    )
     short = "--max_steps=41", "--likelihood_share=0.99", "--model=hredgan"
     with claim(*flags, f"--run_dir={tmp_path}", *short) as run:
         Trainer(run, Cluster()).train()
@@ -200,7 +202,9 @@ def test_the_adversarial_stretch_starts_from_the_best_weights(flags, tmp_path, m
 
 def test_the_documented_keras_example_trains_the_model_that_train_does(flags, tmp_path, monkeypatch):
     improving = (1 / step for step in range(1, 99))
-    monkeypatch.setattr(Served, "validate", lambda *_: ({"perplexity": next(improving), "bleu2": 0, "dist2": 0}, []))
+    monkeypatch.setattr(
+        InferenceModel, "validate", lambda *_: ({"perplexity": next(improving), "bleu2": 0, "dist2": 0}, [])
+    )
     monkeypatch.chdir(tmp_path)
     manual = (Path(__file__).parents[2] / "docs/training.md").read_text()
     same = re.search("`train (--width[^`]*)`", manual)[1].split()

@@ -13,6 +13,16 @@ from tf_dialog.text.sequences import History, Replies
 POOL_SIZE = 32
 
 
+class Details(NamedTuple):
+    """What is known of each row beside its words. Column 0 is for the turn that is answered, and 1 for the reply."""
+
+    ids: tf.Tensor  # [R] the `corpus.key` of the dialogue's id
+    speakers: tf.Tensor  # [R, 2] that of the speaker's name
+    roles: tf.Tensor  # [R, 2] the code of the role's letter, or 0
+    facts: tf.Tensor  # [R, 2, T] the latest tokens of the facts that came just before the turn
+    fact_lengths: tf.Tensor  # [R, 2]
+
+
 class Batch(NamedTuple):
     """Row r of `replies` answers row r of `history`."""
 
@@ -23,6 +33,7 @@ class Batch(NamedTuple):
     seeds: tf.Tensor  # [R] all that is random about a row comes from its seed
     total_tokens: tf.Tensor  # [] in the replies of all replicas; losses are divided by this or by
     total_replies: tf.Tensor  # [] this, so that they add up across replicas
+    details: Details
 
 
 class Batcher:
@@ -36,6 +47,7 @@ class Batcher:
     ) -> None:
         self._corpus, self._size, self._width, self._seed, self._padded = corpus, size, max_tokens + 1, seed, padded
         self._turn_ends = np.cumsum(corpus.turn_lengths, dtype=np.int64)
+        self._fact_ends = np.cumsum(corpus.fact_lengths, dtype=np.int64)
         self._dialogue_ends = np.cumsum(corpus.dialogue_lengths, dtype=np.int64)
         self._targets = np.flatnonzero(corpus.learned)
 
@@ -73,8 +85,10 @@ class Batcher:
         tokens, lengths = tf.TensorSpec([rows, self._width], tf.int32), tf.TensorSpec([rows], tf.int32)
         replies, total = Replies(tokens, lengths), tf.TensorSpec([], tf.float32)
         pool = Replies(tf.TensorSpec([POOL_SIZE, self._width], tf.int32), tf.TensorSpec([POOL_SIZE], tf.int32))
-        seeds = tf.TensorSpec([rows], tf.int64)
-        return Batch(History(tokens, lengths, lengths), replies, replies, pool, seeds, total, total)
+        keys, pairs = tf.TensorSpec([rows], tf.int64), tf.TensorSpec([rows, 2], tf.int32)
+        facts = tf.TensorSpec([rows, 2, self._width], tf.int32)
+        details = Details(keys, tf.TensorSpec([rows, 2], tf.int64), pairs, facts, pairs)
+        return Batch(History(tokens, lengths, lengths), replies, replies, pool, keys, total, total, details)
 
     def _plan(self, epoch: int) -> Iterator[np.ndarray]:
         order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._counts))
@@ -107,7 +121,15 @@ class Batcher:
             share(random.integers(2**62, size=len(turns))),
             np.float32(replies[1].sum()),
             np.float32(learned.sum()),
+            Details(*map(share, self._details(turns))),
         )
+
+    def _details(self, turns: np.ndarray) -> Details:
+        corpus, both = self._corpus, turns[:, None] + [-1, 0]
+        lengths = np.minimum(corpus.fact_lengths[both], self._width)
+        facts = self._cut(corpus.fact_tokens, self._fact_ends[both] - lengths, lengths)
+        ids = corpus.ids[self._dialogue_ends.searchsorted(turns, "right")]
+        return Details(ids, corpus.speakers[both], corpus.roles[both].astype(np.int32), facts, lengths)
 
     def _elsewhere(self, turns: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """For each turn, a reply drawn from all other dialogues (from its own, if there is no other)."""
@@ -122,9 +144,14 @@ class Batcher:
         whole = self._corpus.turn_lengths[turns]
         lengths = np.minimum(whole, self._width) * wanted
         starts = self._turn_ends[turns] - (lengths if latest else whole)
-        steps = np.arange(self._width)
-        tokens = self._corpus.tokens.take(starts[:, None] + steps, mode="clip")
-        return tokens * (steps < lengths[:, None]), lengths
+        return self._cut(self._corpus.tokens, starts, lengths), lengths
+
+    def _cut(self, tokens: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """[...] -> [..., T], padded with 0."""
+        steps, cut = np.arange(self._width), np.zeros((*starts.shape, self._width), np.int32)
+        real = steps < lengths[..., None]
+        cut[real] = tokens[(starts[..., None] + steps)[real]]
+        return cut
 
 
 def _enumerate(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from tf_dialog.evaluation.answers import Answers
 from tf_dialog.evaluation.background import Background
 from tf_dialog.evaluation.examples import Example
-from tf_dialog.text.metrics import Tally, words
+from tf_dialog.text.metrics import NgramCounts, words
 
 _DRAWS, _DRAWS_AT_ONCE = 1000, 100
 _FEWEST_DIALOGUES = 10
@@ -21,7 +21,7 @@ class Figures:
     """
 
     def __init__(self, examples: Sequence[Example], answers: Answers, background: Background, seed: int) -> None:
-        self._tally = Tally(answers.replies, [e.reply for e in examples], [e.context[-1] for e in examples])
+        self._tally = NgramCounts(answers.replies, [e.reply for e in examples], [e.context[-1] for e in examples])
         self._means = {name: np.array(rows, float) for name, rows in _means(examples, answers, background).items()}
         whole = self._of(np.ones((1, len(examples)), np.float32))
         self.values = {name: float(value[0]) for name, value in whole.items() if not np.isnan(value[0])}

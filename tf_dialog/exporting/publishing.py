@@ -14,9 +14,9 @@ def publish(run: Run, export_dir: Path, changes: Mapping[str, Any]) -> dict[str,
     """Decodes as the run's last export did, but for `changes`, which later versions keep. Says what went into it."""
     decoding = DecodingSettings.from_dict(run.decoding_flags() | dict(changes))
     start_tensorflow()
-    from tf_dialog.exporting.served import Served
+    from tf_dialog.exporting.inference import InferenceModel
 
     with as_private_as([run.record_file], export_dir):
-        figures = Served(run, decoding).export_best(export_dir)
+        figures = InferenceModel(run, decoding).export_best(export_dir)
     run.keep_decoding(changes)
     return figures

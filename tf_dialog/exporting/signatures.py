@@ -6,10 +6,10 @@ import tensorflow as tf
 
 from tf_dialog.decoding.loop import take
 from tf_dialog.layers.noise import Noise
+from tf_dialog.replying.candidates import Candidates, CandidateSource
 from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
 from tf_dialog.replying.ranker import Ranker
 from tf_dialog.replying.ranking import best_first
-from tf_dialog.replying.replier import Candidates, Replier
 from tf_dialog.replying.tuning import Tuning
 from tf_dialog.scorers.scorer import Pairs
 
@@ -19,7 +19,7 @@ Outputs = dict[str, tf.Tensor]
 
 @dataclasses.dataclass(frozen=True)
 class Signatures:
-    replier: Replier
+    source: CandidateSource
     ranker: Ranker
     tuning: Tuning
 
@@ -30,7 +30,7 @@ class Signatures:
             "generate": options,
             "beam": {name: options[name] for name in ("keyword", "max_tokens")},
             "score": {"reply": TEXT},
-            **({"keywords": {}} if self.replier.predictor else {}),
+            **({"keywords": {}} if self.source.predictor else {}),
         }
         return {
             name: tf.function(getattr(self, name), autograph=False).get_concrete_function(
@@ -40,26 +40,26 @@ class Signatures:
         }
 
     def serving_default(self, context: tf.Tensor) -> Outputs:
-        ranked = (self.beam if self.replier.settings.search == "beam" else self.generate)(context)
+        ranked = (self.beam if self.source.settings.search == "beam" else self.generate)(context)
         return {"reply": ranked["replies"][:, 0], "score": ranked["scores"][:, 0], "keyword": ranked["keywords"][:, 0]}
 
     def generate(self, context: tf.Tensor, **given: tf.Tensor) -> Outputs:
-        count, weights = self.replier.settings.candidates, self.tuning.weights
+        count, weights = self.source.settings.candidates, self.tuning.weights
         options = Options.for_contexts(context, **given)
         options = options._replace(top_k=tf.where(options.top_k < 0, self.tuning.top_k, options.top_k))
-        found = self.replier.sample(context, options, count)
+        found = self.source.sample(context, options, count)
         features = self.ranker.features(found, count, weights)
         return self._ranked(found, sum(weights[name] * feature for name, feature in features.items()))
 
     def beam(self, context: tf.Tensor, **given: tf.Tensor) -> Outputs:
-        return self._ranked(*self.replier.beam(context, Options.for_contexts(context, **given)))
+        return self._ranked(*self.source.beam(context, Options.for_contexts(context, **given)))
 
     def score(self, context: tf.Tensor, reply: tf.Tensor) -> Outputs:
         # Each context is read once, however many replies it comes with. The empty one is read too.
         distinct, places = tf.unique(tf.concat([[""], context], 0))
-        model, read = self.replier.model, self.replier.read(distinct)
+        model, read = self.source.model, self.source.read(distinct)
         reading, silence = take(read, places[1:]), take(read.cache, tf.zeros_like(places[1:]))
-        replies, noise = self.replier.tokens(context, reply), Noise(reading.seeds)
+        replies, noise = self.source.tokens(context, reply), Noise(reading.seeds)
         log_probs, unprompted = (
             model.generator.log_probs(model.generator.vary(x, noise), replies, noise) for x in (reading.cache, silence)
         )
@@ -68,11 +68,11 @@ class Signatures:
         return {"log_prob": log_probs, "tokens": replies.lengths, "relevance": log_probs - unprompted, **judged}
 
     def keywords(self, context: tf.Tensor) -> Outputs:
-        keywords, pmi = self.replier.likely_keywords(self.replier.last_turns(context), LISTED_KEYWORDS)
+        keywords, pmi = self.source.likely_keywords(self.source.last_turns(context), LISTED_KEYWORDS)
         return {"keywords": keywords, "pmi": pmi}
 
     def _ranked(self, found: Candidates, scores: tf.Tensor) -> Outputs:
-        shape = [-1, self.replier.settings.candidates]
+        shape = [-1, self.source.settings.candidates]
         texts, keywords, faults, scores = (tf.reshape(x, shape) for x in (*found[:3], scores))
         if shape[1] > 1:
             order, scores = best_first(texts, scores, faults)

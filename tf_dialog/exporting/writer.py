@@ -45,10 +45,10 @@ def write_version(signatures: Signatures, export_dir: Path) -> Path:
 
 
 def _save(signatures: Signatures, directory: Path) -> None:
-    replier, functions, module = signatures.replier, signatures.functions(), tf.Module()
-    module.weights = [weight.value for weight in replier.model.served_weights]
-    module.resources = [replier.tokenizer, replier.predictor, replier.guards]
-    module.previews = [output.preview for output in replier.model.generator.outputs]
+    source, functions, module = signatures.source, signatures.functions(), tf.Module()
+    module.weights = [weight.value for weight in source.model.served_weights]
+    module.resources = [source.tokenizer, source.predictor, source.guards]
+    module.previews = [output.preview for output in source.model.generator.outputs]
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(directory), functions, options)
     _tune_execution(directory)

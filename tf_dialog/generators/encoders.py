@@ -12,6 +12,7 @@ from tf_dialog.layers.embedding import Embedding
 from tf_dialog.layers.gru import GRUStack, Repeats
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.noise import Noise
+from tf_dialog.layers.norm import rms_norm
 from tf_dialog.text.sequences import History
 
 _AGES = 4  # Turns older than this look alike.
@@ -66,9 +67,14 @@ class DialogueEncoder(Encoder):
         dialogues = self.config.layout(history.dialogue_lengths, self.settings.max_turns)
         first_rows = tf.cumsum(history.dialogue_lengths, exclusive=True)
         rows = tf.minimum(dialogues.spread(first_rows) + dialogues.steps, layout.count - 1)  # each slot's turn
-        contexts = self.turns.scan(tf.gather(l2_pool(states, layout), rows), dialogues)  # eq. 9
+        contexts = self.turns.scan(tf.gather(self.pool(states, layout), rows), dialogues)  # eq. 9
         context = tf.math.unsorted_segment_sum(contexts * dialogues.weights[:, None], rows, layout.count)
         return Encoding(context, *(self._recall if self.settings.recall else _last_turn)(states, layout, history))
+
+    def pool(self, states: tf.Tensor, layout: Layout) -> tf.Tensor:
+        """[N, H] -> [R, H]. L2 pooling gives small positive numbers, which differ little from turn to turn."""
+        pooled = tf.sqrt(layout.mean(tf.square(states)) + 1e-8)
+        return rms_norm(pooled - tf.reduce_mean(pooled, 1, keepdims=True)) if self.settings.normalize_turns else pooled
 
     def _recall(self, states: tf.Tensor, layout: Layout, history: History) -> tuple[tf.Tensor, ...]:
         """The last turn and the tokens before it, each marked with how many turns ago it was said."""
@@ -100,8 +106,3 @@ def latest_tokens(history: History, most: tf.Tensor | int, width: int | None) ->
     rows = tf.reshape(tf.searchsorted(ends, tf.reshape(places, [-1]), "right"), tf.shape(places))
     rows = tf.minimum(rows, own[:, None])
     return rows, places - tf.gather(starts, rows), lengths
-
-
-def l2_pool(states: tf.Tensor, layout: Layout) -> tf.Tensor:
-    """[N, H] -> [R, H]: the root mean square over each sequence."""
-    return tf.sqrt(layout.mean(tf.square(states)) + 1e-8)

@@ -12,7 +12,7 @@ from tf_dialog.decoding.steppers import restarting
 from tf_dialog.generators.decoders import Decoder
 from tf_dialog.generators.encoder_decoder import Encodings
 from tf_dialog.generators.encoders import Encoder
-from tf_dialog.generators.keyword import KeywordGenerator, Split, Written, pick, room_before
+from tf_dialog.generators.keyword import KeywordDrafts, KeywordGenerator, Split, pick, room_before
 from tf_dialog.generators.latents import LatentNoise
 from tf_dialog.generators.passes import Pass
 from tf_dialog.layers.noise import Noise
@@ -58,7 +58,7 @@ class TwoDecoders(KeywordGenerator):
         run = self.backward.force(cache[-1], half, noise)
         return run._replace(positions=run.layout.spread(split.ends) - 1 - run.layout.steps)
 
-    def write_halves(self, cache: Encodings, request: Request) -> Written:
+    def write_halves(self, cache: Encodings, request: Request) -> KeywordDrafts:
         keyword, group = request.prefix, request.search.group
         given = keyword.lengths if keyword else tf.zeros_like(request.limits)
         backward = dataclasses.replace(
@@ -73,7 +73,7 @@ class TwoDecoders(KeywordGenerator):
         prefix = Replies(_reverse(half.tokens, ends, PAD), ends)
         split = Split(tf.where(given > 0, ends - given, self.split_at(*prefix).starts), ends)
         drafts = self.write_forward(cache, dataclasses.replace(request, prefix=prefix, breaks=self.breaks), split, half)
-        return Written(drafts, split, _choices(half, drafts, ends) if request.remember else None)
+        return KeywordDrafts(drafts, split, _choices(half, drafts, ends) if request.remember else None)
 
 
 class AsynchronousHalves(TwoDecoders):

@@ -27,7 +27,7 @@ class Split(NamedTuple):
     ends: tf.Tensor  # [R] the token after its last
 
 
-class Written(NamedTuple):
+class KeywordDrafts(NamedTuple):
     drafts: Drafts
     split: Split
     choices: tf.Tensor | None  # as `RollOut.choices`, if the request is to `remember`
@@ -47,7 +47,7 @@ class KeywordGenerator(EncoderDecoder):
         """The runs that give p(reply, split), the forward one first."""
 
     @abc.abstractmethod
-    def write_halves(self, cache: Encodings, request: Request) -> Written: ...
+    def write_halves(self, cache: Encodings, request: Request) -> KeywordDrafts: ...
 
     def teacher_force(self, cache: Encodings, replies: Replies, noise: Noise) -> list[Pass]:
         return self.force_halves(cache, replies, self.draw_split(replies, noise), noise)

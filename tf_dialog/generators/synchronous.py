@@ -22,7 +22,7 @@ from tf_dialog.generators.decoders import Decoder
 from tf_dialog.generators.encoder_decoder import Encodings
 from tf_dialog.generators.encoders import Encoder
 from tf_dialog.generators.head import Head
-from tf_dialog.generators.keyword import KeywordGenerator, Split, Written, pick, room_before
+from tf_dialog.generators.keyword import KeywordDrafts, KeywordGenerator, Split, pick, room_before
 from tf_dialog.generators.latents import LatentNoise
 from tf_dialog.generators.passes import Pass
 from tf_dialog.layers.likeliest import Answer, Distribution, Question
@@ -86,7 +86,7 @@ class SynchronousHalves(KeywordGenerator):
             for head, states, labels, positions, has in sides
         ]
 
-    def write_halves(self, cache: Encodings, request: Request) -> Written:
+    def write_halves(self, cache: Encodings, request: Request) -> KeywordDrafts:
         keyword, width = request.prefix, request.width
         if keyword:
             in_turn = tf.stack([keyword.tokens, tf.zeros_like(keyword.tokens) + _IDLE], 2)
@@ -148,12 +148,13 @@ class SynchronousHalves(KeywordGenerator):
         return Stepper(advance, start, (fixed, request.limits, room_before(request)))
 
 
-def _join(both: Drafts, width: int | tf.Tensor) -> Written:
+def _join(both: Drafts, width: int | tf.Tensor) -> KeywordDrafts:
     """The replies that the two sides make up."""
     right, left = both.tokens[:, ::2], both.tokens[:, 1::2]
     after, starts = (tf.reduce_sum(tf.cast(_is_word(side), tf.int32), 1) for side in (right, left))
     ends = starts + tf.minimum(tf.argmax(tf.cast(left != _IDLE, tf.int32), 1, tf.int32), after)
-    lengths = starts + after + tf.cast(tf.gather(right, after, batch_dims=1) == _SIDE_END, tf.int32)
+    finished = (tf.gather(right, after, batch_dims=1) == _SIDE_END) & (2 * after < both.lengths)  # and not padding
+    lengths = starts + after + tf.cast(finished, tf.int32)
     positions = tf.range(-1, width)
     steps = tf.where(
         positions < starts[:, None], 2 * (ends[:, None] - 1 - positions) + 1, 2 * (positions - starts[:, None])
@@ -165,7 +166,7 @@ def _join(both: Drafts, width: int | tf.Tensor) -> Written:
 
     choices = in_order(both.choices, steps, NO_CHOICE) if tf.is_tensor(both.choices) else None
     drafts = Drafts(in_order(both.tokens, steps[:, 1:], PAD), lengths, both.log_probs, both.done)
-    return Written(drafts, Split(starts, ends), choices)
+    return KeywordDrafts(drafts, Split(starts, ends), choices)
 
 
 def _is_word(tokens: tf.Tensor) -> tf.Tensor:

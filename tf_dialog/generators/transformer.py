@@ -67,8 +67,8 @@ class TransformerDecoder(Decoder):
 
 
 def _place(embedded: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-    """Scales embeddings `[R, T, H]` up, and adds the sinusoids of `places [T]`."""
+    """Adds the sinusoids of `places [T]` to embeddings `[R, T, H]`."""
     width = embedded.shape[-1]
     units = np.arange(width, dtype=np.float32)
     angles = tf.cast(places, tf.float32)[:, None] / 10000 ** (units // 2 * 2 / width) + units % 2 * (np.pi / 2)
-    return embedded * width**0.5 + tf.sin(angles)
+    return embedded + tf.sin(angles)

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from tf_dialog.generators.decoders import Decoder
 from tf_dialog.generators.encoder_decoder import EncoderDecoder, Encodings
-from tf_dialog.generators.encoders import DialogueEncoder, l2_pool
+from tf_dialog.generators.encoders import DialogueEncoder
 from tf_dialog.generators.latents import NormalNoise
 from tf_dialog.layers.base import BaseLayer, LayerConfig
 from tf_dialog.layers.linear import Linear
@@ -31,7 +31,7 @@ class Gaussian(BaseLayer):
 class VariationalGenerator(EncoderDecoder):
     def __init__(self, encoder: DialogueEncoder, forward: Decoder) -> None:
         super().__init__([encoder], forward, PRIOR_NOISE)
-        self.words = encoder.words
+        self.words, self._pool = encoder.words, encoder.pool
         self.prior = Gaussian("prior", self.config, self.config.width, PRIOR_NOISE.size)
         self.posterior = Gaussian("posterior", self.config, 2 * self.config.width, PRIOR_NOISE.size)
 
@@ -41,7 +41,7 @@ class VariationalGenerator(EncoderDecoder):
     def infer(self, cache: Encodings, replies: Replies, noise: Noise) -> tuple[Encodings, tf.Tensor]:
         """The cache with a latent drawn from the posterior, and KL(posterior || prior), `[R]`."""
         layout, context = self.lay_out(*replies), cache[0].context
-        reply = l2_pool(self.words.scan(self.embedding.look_up(layout.pack(replies.tokens)), layout), layout)
+        reply = self._pool(self.words.scan(self.embedding.look_up(layout.pack(replies.tokens)), layout), layout)
         mean, variance = self.posterior.moments(tf.concat([context, reply], 1))
         prior_mean, prior_variance = self.prior.moments(context)
         terms = tf.math.log(prior_variance / variance) + (variance + (mean - prior_mean) ** 2) / prior_variance - 1

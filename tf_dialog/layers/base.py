@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,8 @@ class LayerConfig:
     layout: type[Layout] = Packed
     precision: tf.DType = tf.float32  # of matrix products; weights and everything else stay float32
     initializer: Callable[[], Any] = keras.initializers.GlorotUniform
+    # Glorot's rule would count a table's rows as inputs, though one is read at a time, and make them far too short.
+    table_initializer: Callable[[], Any] = functools.partial(keras.initializers.VarianceScaling, mode="fan_out")
     learns: bool = True  # False spares what only gradients need
 
 

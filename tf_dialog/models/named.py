@@ -69,6 +69,7 @@ class GeneratorBuilder:
         )
 
     def transformer(self) -> Generator:
+        self._embedding.scale = self._settings.width**0.5
         decoder = TransformerDecoder("forward", self._embedding, self._settings, self._vocabulary.counts)
         return EncoderDecoder([TransformerEncoder("encoder", self._embedding, self._settings)], decoder)
 
@@ -90,7 +91,7 @@ class GeneratorBuilder:
         return NormalNoise(_NOISE_SIZE) if self._settings.sampling == "gaussian" else None  # eq. 7
 
     def _new_embedding(self, name: str) -> Embedding:
-        return Embedding(name, self._config, len(self._vocabulary.counts))
+        return Embedding(name, self._config, len(self._vocabulary.counts), self._settings.embedding_scale)
 
     def _dialogue_encoder(self) -> DialogueEncoder:
         return DialogueEncoder("encoder", self._embedding, self._settings)

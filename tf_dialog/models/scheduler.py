@@ -37,3 +37,6 @@ class Scheduler(keras.callbacks.Callback):
         self._state.seconds = time.monotonic() - self._started
         self._schedule.observe(self._state, logs["generator_loss"])
         logs |= self._rates
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        logs |= self._rates

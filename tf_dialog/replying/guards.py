@@ -40,7 +40,7 @@ class Conversations(NamedTuple):
     values: tf.Tensor  # [B, P] what each placeholder stands for
 
 
-class Written(NamedTuple):
+class Unchecked(NamedTuple):
     """K candidates for each context, as the model wrote them. Each is `[B * K]`."""
 
     texts: tf.Tensor
@@ -64,7 +64,7 @@ class Guards(tf.Module):
     def bans(self, texts: tf.Tensor) -> tf.Tensor:
         return censor(texts, self._banned_words) != texts
 
-    def check(self, written: Written, rows: tf.Tensor, conversations: Conversations, steered: tf.Tensor) -> Checked:
+    def check(self, written: Unchecked, rows: tf.Tensor, conversations: Conversations, steered: tf.Tensor) -> Checked:
         """`rows [B * K]` gives each candidate's context, and `steered` whether the caller chose its keyword."""
         words, heard, asked = Words.of(written.texts), Words.of(conversations.turns), Words.of(written.keywords)
         owners = tf.concat([heard.rows // tf.shape(conversations.turns)[1], tf.gather(rows, asked.rows)], 0)

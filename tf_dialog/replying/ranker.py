@@ -6,8 +6,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.models.model import DialogueModel
+from tf_dialog.replying.candidates import Candidates
 from tf_dialog.replying.ranking import Novelty, consensus, echo
-from tf_dialog.replying.replier import Candidates
 from tf_dialog.replying.words import WORD_IDS
 from tf_dialog.scorers.scorer import Pairs
 

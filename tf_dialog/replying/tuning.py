@@ -8,10 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog.data.dialogue import Dialogue
+from tf_dialog.replying.candidates import CandidateSource
 from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
 from tf_dialog.replying.ranker import Ranker
-from tf_dialog.replying.replier import Replier
-from tf_dialog.text.metrics import Tally, measure
+from tf_dialog.text.metrics import NgramCounts, measure
 
 _DRAFTS_A_CALL = 1024
 _TOKENS_A_DRAFT = 24  # Longer drafts count as several, so that tuning takes no longer for them.
@@ -47,26 +47,26 @@ class Tuning(NamedTuple):
     weights: dict[str, float]  # of `Ranker.features`
 
 
-def draw_replies(replier: Replier, contexts: Sequence[str], **options: Any) -> list[str]:
+def draw_replies(source: CandidateSource, contexts: Sequence[str], **options: Any) -> list[str]:
     """One reply to each context."""
     calls = _calls(contexts, _DRAFTS_A_CALL, **options)
-    return [text.decode() for inputs in calls for text in replier.sample(*inputs, 1).texts.numpy()]
+    return [text.decode() for inputs in calls for text in source.sample(*inputs, 1).texts.numpy()]
 
 
-def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
-    settings, truth = replier.settings, (exchanges.replies, exchanges.queries)
+def tune(source: CandidateSource, ranker: Ranker, exchanges: Exchanges) -> Tuning:
+    settings, truth = source.settings, (exchanges.replies, exchanges.queries)
     top_k = settings.top_k or max(
-        range(1, 21), key=lambda k: measure(draw_replies(replier, exchanges.contexts, top_k=k), *truth)["bleu2"]
+        range(1, 21), key=lambda k: measure(draw_replies(source, exchanges.contexts, top_k=k), *truth)["bleu2"]
     )
     if settings.candidates == 1:
         return Tuning(top_k, {"likelihood": 1.0})
 
     count, choices = settings.candidates, _GRID | {"novelty": (settings.novelty,)}
-    names = [name for name in choices if any(choices[name]) and (name != "discriminator" or replier.model.scorer)]
+    names = [name for name in choices if any(choices[name]) and (name != "discriminator" or source.model.scorer)]
 
     @tf.function(input_signature=[TEXT, OPTION_SPECS], autograph=False)
     def candidates(contexts: tf.Tensor, options: Options) -> tuple[tf.Tensor, ...]:
-        found = replier.sample(contexts, options, count)
+        found = source.sample(contexts, options, count)
         features = tf.stack(list(ranker.features(found, count, names).values()), 2)
         return found.texts, features, tf.reshape(found.faults, [-1, count]), tf.reduce_sum(found.tokens.lengths)
 
@@ -84,7 +84,7 @@ def tune(replier: Replier, ranker: Ranker, exchanges: Exchanges) -> Tuning:
     ).argmax(2)
     picks = np.eye(count, dtype=np.float32)[winners].reshape(len(grid), -1)
     references, queries = ([column[i] for i in order[: len(features)] for _ in range(count)] for column in truth)
-    figures = Tally([text.decode() for text in texts], references, queries).figures(picks)
+    figures = NgramCounts([text.decode() for text in texts], references, queries).figures(picks)
     excess = np.maximum(abs(figures["nasl"] - 1) - _LENGTH_TOLERANCE, 0) + np.maximum(figures["echo"] - _MOST_ECHO, 0)
     return Tuning(top_k, dict(zip(names, grid[excess.argmin()].tolist(), strict=True)))
 

@@ -12,6 +12,8 @@ _ADDED_BY_FORMAT: dict[int, dict[str, Any]] = {
     3: {
         "halves": "asynchronous",
         "score_halves": False,
+        "embedding_scale": 1.0,
+        "normalize_turns": False,
     },
 }
 

@@ -45,7 +45,10 @@ _LASTING = {f.name for group in _LASTING_GROUPS for f in dataclasses.fields(grou
 _FILES = "data", "validation_data", "test_data", "keyword_data", "keyword_terms", "keep", "hide"
 _PATHS = *_FILES, "init_from"
 # What a run takes over from its --init_from.
-_INHERITED = "tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual", "copy", "recall"
+_INHERITED = (
+    *("tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual", "copy", "recall"),
+    *("embedding_scale", "normalize_turns"),
+)
 _ALWAYS_STORED = {"data", "model", "width", "layers", "tokenizer", "seed"}
 RECORD = "run.json"
 

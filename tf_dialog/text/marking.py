@@ -119,6 +119,7 @@ _STREETS = (
 _NUMBERS: Rewrites = [
     *_mark(NUMBER, r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?\d{1,3})?\b"),  # IBAN
     *_mark(ADDRESS, rf"\b(?:{_STREETS})|[{CJK}]{{2,4}}[路街巷]{_D}{{1,5}}号"),
+    *_mark(KEPT, rf"\b{_HOUR}:[0-5]\d\b"),  # Its minutes must not begin a phone number.
     *_mark(PHONE, rf"(?:(?:\+|\(\+?|\b)\d|[０-９٠-٩۰-۹])(?:(?:[ .,/‐-―-]|\) ?| \(| [–-] )?{_D}){{6,}}"),
     *_retag(PHONE, KEPT, rf"\(?(?:{_FIGURES})"),
     *_retag(PHONE, NUMBER, rf"(?:[^{EDGE}0-9]*\d){{15,}}"),

@@ -24,11 +24,11 @@ def words(text: str) -> list[str]:
 
 def measure(replies: Sequence[str], references: Sequence[str], queries: Sequence[str]) -> dict[str, float]:
     """The figures of `replies`, given the true replies and the turns that they answer."""
-    figures = Tally(replies, references, queries).figures(np.ones((1, len(replies)), np.float32))
+    figures = NgramCounts(replies, references, queries).figures(np.ones((1, len(replies)), np.float32))
     return {name: float(values[0]) for name, values in figures.items()}
 
 
-class Tally:
+class NgramCounts:
     """Counts for each of N replies, from which the figures of any subset follow without the text."""
 
     def __init__(self, replies: Sequence[str], references: Sequence[str], queries: Sequence[str]) -> None:

@@ -68,7 +68,7 @@ class Fields:
         own = {path[0] for name in ("text", "speaker") for path in places[name]}
         self._flags = [(key, judge) for key in keys if key not in own and (judge := flags.verdict(key))]
         self._drops = [
-            (drop.why, _getter(found), re.compile(drop.pattern).fullmatch)
+            (drop.why, _getter(found), _matcher(drop.pattern, of_text=found[0] in places["text"]))
             for drop in self.layout.drops
             if (found := paths(drop.place, keys))
         ]
@@ -130,7 +130,9 @@ class Fields:
             if true_for:
                 if (yes := flags.truth(value)) is not None:
                     return USER if yes == (true_for == USER) else ASSISTANT
-            elif value is not None and (role := self.layout.roles.get(name := name_of(value)) or bare_role(name)):
+            elif value is not None and (
+                role := self.layout.roles.get(_code(name := name_of(value))) or bare_role(name)
+            ):
                 return role if role != FACT or name != self.speaker(record) or self.layout.name else ""
         return ""
 
@@ -157,6 +159,17 @@ def _usual_places(keys: Sequence[str], rows: Columns | None, settings: ReadSetti
         "id": found("id") if rows else [],
         "parent": found("parent") if rows else [],
     }
+
+
+@functools.lru_cache(1024)
+def _code(value: str) -> str:
+    """One spelling for a value out of a short list, such as a message's type."""
+    return same_id(value).removesuffix(".")
+
+
+def _matcher(pattern: str, *, of_text: bool) -> Callable[[str], Any]:
+    matches = re.compile(pattern).fullmatch
+    return matches if of_text else lambda value: matches(_code(value))
 
 
 def _getter(places: list[Path]) -> Callable[[Record], str]:

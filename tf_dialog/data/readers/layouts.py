@@ -118,7 +118,7 @@ DISCORD = Layout(
     decode=markup.from_discord,
     speaker="author.nickname author.global_name author.name author.username",
     time="timestamp",
-    drops=(Drop(NOTICE, "type", "(?!(Default|Reply|0|19|20|23|ChatInputCommand|ContextMenuCommand)$).+"),),
+    drops=(Drop(NOTICE, "type", "(?i)(?!(Default|Reply|0|19|20|23|ChatInputCommand|ContextMenuCommand)$).+"),),
     conversation="channel_id",
     endless=True,
 )

@@ -56,7 +56,7 @@ _PLACEHOLDERS = re.compile(
 
 
 def is_whatsapp(head: str) -> bool:
-    if not (style := _style(head)):
+    if not (style := _style(head := head.replace("\xa0", " "))):
         return False
     names = [text.partition(": ")[0] for text in style.split("\n" + head)[3::3] if ": " in text.partition("\n")[0]]
     return 2 * sum(bool(_name(name)) and not _LOG_LEVEL.search(name) for name in names) > len(names)
@@ -86,13 +86,13 @@ def _messages(file: File, tally: Tally) -> Iterator[Message]:
 
 def _entries(file: File) -> Iterator[tuple[str, str, str]]:
     """Each message's date, time and the rest, which may be several lines."""
-    if not (style := _style(file.head)):
+    if not (style := _style(file.head.replace("\xa0", " "))):
         raise file.error("does not begin with a date and a time, as WhatsApp's exports do.")
     date, time = style.groupindex["date"], style.groupindex["time"]
     last = ("", "", "")
     with file.text() as text:
         while chunk := text.read(1 << 20) + text.readline(MAX_RECORD):
-            parts = style.split("\n" + chunk.removesuffix("\n"))
+            parts = style.split("\n" + chunk.replace("\xa0", " ").removesuffix("\n"))
             if len(last[2]) + len(parts[0]) > MAX_RECORD:
                 raise file.error(f"the message of {last[0]} {TOO_LONG}.")
             entries = [(*last[:2], last[2] + parts[0]), *zip(parts[date::3], parts[time::3], parts[3::3], strict=True)]

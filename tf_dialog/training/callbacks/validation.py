@@ -7,7 +7,7 @@ from typing import Any
 
 import keras
 
-from tf_dialog.exporting.served import Served
+from tf_dialog.exporting.inference import InferenceModel
 from tf_dialog.models.schedule import Schedule
 from tf_dialog.models.weights import named_weights
 from tf_dialog.replying.settings import DecodingSettings
@@ -39,8 +39,8 @@ class Validation(keras.callbacks.Callback):
             self._validate()
 
     @functools.cached_property
-    def _served(self) -> Served:
-        return Served(self._run, DecodingSettings.from_dict(self._run.decoding_flags()))
+    def _served(self) -> InferenceModel:
+        return InferenceModel(self._run, DecodingSettings.from_dict(self._run.decoding_flags()))
 
     def _validate(self) -> None:
         state, settings = self._state, self._settings

@@ -17,7 +17,7 @@ from tf_dialog.keywords.predictor import KeywordPredictor
 from tf_dialog.keywords.table import KeywordTable
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.model import DialogueModel
-from tf_dialog.replying.guards import Conversations, Guards, Written
+from tf_dialog.replying.guards import Conversations, Guards, Unchecked
 from tf_dialog.replying.lexicon import Lexicon
 from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
 from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
@@ -54,7 +54,7 @@ class Candidates(NamedTuple):
     contexts: tf.Tensor  # [B]
 
 
-class Replier:
+class CandidateSource:
     def __init__(
         self, model: DialogueModel, data: Prepared, keywords: KeywordTable | None, settings: DecodingSettings
     ) -> None:
@@ -141,7 +141,7 @@ class Replier:
         found = _in_halves(write, drafts, group)
         tokens = Replies(found.tokens[:, : tf.reduce_max(found.lengths)], found.lengths)
         finished = tf.reduce_any(tokens.tokens == EOS, 1)
-        written = Written(self.tokenizer.text(tokens.tokens), keywords, finished, found.log_probs)
+        written = Unchecked(self.tokenizer.text(tokens.tokens), keywords, finished, found.log_probs)
         texts, faults, words, heard = self.guards.check(written, rows, reading.conversations, steered)
         words = words.padded(tf.size(contexts), count)
         heard = heard.padded(*tf.unstack(tf.shape(reading.conversations.turns)))

@@ -18,8 +18,8 @@ from tf_dialog.layers.preview import Preview
 from tf_dialog.models.registry import build_served_model
 from tf_dialog.models.settings import ModelSettings
 from tf_dialog.models.weights import assign, named_weights
+from tf_dialog.replying.candidates import CandidateSource
 from tf_dialog.replying.ranker import Ranker
-from tf_dialog.replying.replier import Replier
 from tf_dialog.replying.settings import DecodingSettings
 from tf_dialog.replying.tuning import Exchanges, draw_replies, tune
 from tf_dialog.runs.run import Run
@@ -29,7 +29,7 @@ _BATCH_SIZE = 64
 _PREVIEW_REPLIES = 512
 
 
-class Served:
+class InferenceModel:
     def __init__(self, run: Run, decoding: DecodingSettings) -> None:
         self._run, self._decoding, settings, data = run, decoding, run.settings(ModelSettings), run.data
         self.model = build_served_model(settings, data.tokenizer.vocabulary(data.counts))
@@ -45,16 +45,16 @@ class Served:
         loss = -sum(self._log_probs(batch).numpy().sum() for batch in batches) / sum(b.total_tokens for b in batches)
         contexts, queries, true = Exchanges.sample(self._run.data.dialogues("validation"), math.ceil(replies / 8))
         top_k = 1 if self._decoding.search == "beam" else self._decoding.top_k or 10
-        drawn = draw_replies(self._validating_replier, contexts, top_k=top_k)
+        drawn = draw_replies(self._validating_source, contexts, top_k=top_k)
         figures = {"perplexity": math.exp(loss if loss < 99 else 99), **measure(drawn, true, queries)}
         return figures, list(zip(contexts, drawn, true, strict=True))[:: max(1, len(drawn) // 8)]
 
     def signatures(self) -> Signatures:
         """With the search, top k and the ranking fitted to the weights now loaded."""
         self._fit_previews()
-        replier, ranker = self._replier(), Ranker(self.model, self._run.data.corpus("train").tokens)
+        source, ranker = self._source(), Ranker(self.model, self._run.data.corpus("train").tokens)
         exchanges = Exchanges.sample(self._run.data.dialogues("validation"), self._decoding.tuning_replies)
-        return Signatures(replier, ranker, tune(replier, ranker, exchanges))
+        return Signatures(source, ranker, tune(source, ranker, exchanges))
 
     def export_best(self, export_dir: Path) -> dict[str, Any]:
         """Writes the best checkpoint as a new version, and says what went into it."""
@@ -77,10 +77,10 @@ class Served:
         preview = self.model.generator.outputs[0].preview
         return None if preview is None else preview.rank
 
-    def _replier(self) -> Replier:
-        return Replier(self.model, self._run.data, self._run.keywords, self._decoding)
+    def _source(self) -> CandidateSource:
+        return CandidateSource(self.model, self._run.data, self._run.keywords, self._decoding)
 
-    _validating_replier = functools.cached_property(_replier)
+    _validating_source = functools.cached_property(_source)
 
     def _batches(self, replies: int) -> list[Batch]:
         return list(itertools.islice(self._batcher.epoch(), math.ceil(replies / _BATCH_SIZE)))
