@@ -272,7 +272,7 @@ def test_transformer():
 
     def place(tokens):
         angles = np.arange(len(tokens))[:, None] / 10000 ** (np.arange(0, 8, 2) / 8)
-        return net.embed(tokens) * 8**0.5 + np.stack([np.sin(angles), np.cos(angles)], 2).reshape(-1, 8)
+        return net.w["embedding/table"][tokens] * 8**0.5 + np.stack([np.sin(angles), np.cos(angles)], 2).reshape(-1, 8)
 
     def attend(name, x, memory, mask=0):
         def project(part, x):
