@@ -75,6 +75,12 @@ def test_validation_of_templated_data_is_like_the_rest_and_says_that_it_overlaps
     assert "overlap with training" in prepared.describe()
 
 
+@pytest.mark.parametrize(("templates", "copies"), [(13, 50), (60, 8)])
+def test_no_template_is_held_out_whole(tmp_path, templates, copies):
+    train, *_ = texts(run(tmp_path / "a", invent(templates, turns=2) * copies))
+    assert len(set(map(tuple, train))) == templates
+
+
 def test_tokens_that_cannot_spell_the_data_are_refused(tmp_path):
     english = Tokenizer.train(["what does the blue one cost"], TokenizerSettings())
     with pytest.raises(UserError, match="another language"):

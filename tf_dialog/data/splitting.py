@@ -14,6 +14,7 @@ from tf_dialog.data.leaks import Overlap, leaked
 TRAIN, VALIDATION, TEST = range(3)
 _TRIES = 10
 _MOST_TEMPLATED = 0.25  # the share of dialogues that the validation split may be unlike
+_MOST_COPIES = 4  # More are a template, and a model must not go without the whole of one.
 _MOST_SPARES = 30_000  # candidates beyond those needed, to stand in for the ones that leak
 
 
@@ -51,7 +52,7 @@ def _apart(path: Path, groups: np.ndarray, share: int, with_test: bool) -> tuple
         if held.any():
             kept = list(itertools.compress(dialogues, held))
             splits[np.flatnonzero(candidates)[held]] = _halves(kept, own[held]) if with_test else VALIDATION
-            return splits, clean.mean() * np.mean(sizes[groups] <= max(share, sizes[own].max()))
+            return splits, clean.mean() * np.mean(sizes[groups] <= _MOST_COPIES)
     return splits, 0.0
 
 
