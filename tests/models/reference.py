@@ -24,7 +24,7 @@ def rms_norm(x):
 
 def l2_pool(states):
     pooled = np.sqrt(np.mean(states**2, 0))
-    return (pooled - pooled.mean()) / np.sqrt(pooled.var() + 1e-6)
+    return (pooled - pooled.mean()) / np.sqrt(pooled.var() + 1e-6) / 4
 
 
 class Reference:

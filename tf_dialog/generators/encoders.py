@@ -16,6 +16,7 @@ from tf_dialog.layers.norm import rms_norm
 from tf_dialog.text.sequences import History
 
 _AGES = 4  # Turns older than this look alike.
+_POOLED_SIZE = 0.25  # as a root mean square. At 1, the context is used less and perplexity is higher.
 
 
 class Encoder(BaseLayer):
@@ -74,7 +75,9 @@ class DialogueEncoder(Encoder):
     def pool(self, states: tf.Tensor, layout: Layout) -> tf.Tensor:
         """[N, H] -> [R, H]. L2 pooling gives small positive numbers, which differ little from turn to turn."""
         pooled = tf.sqrt(layout.mean(tf.square(states)) + 1e-8)
-        return rms_norm(pooled - tf.reduce_mean(pooled, 1, keepdims=True)) if self.settings.normalize_turns else pooled
+        if not self.settings.normalize_turns:
+            return pooled
+        return _POOLED_SIZE * rms_norm(pooled - tf.reduce_mean(pooled, 1, keepdims=True))
 
     def _recall(self, states: tf.Tensor, layout: Layout, history: History) -> tuple[tf.Tensor, ...]:
         """The last turn and the tokens before it, each marked with how many turns ago it was said."""
