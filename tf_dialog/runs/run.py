@@ -18,7 +18,7 @@ from tf_dialog.data.sources import BUILT_IN, find
 from tf_dialog.errors import UserError
 from tf_dialog.keywords.settings import KeywordSettings
 from tf_dialog.models.schedule import Schedule, ScheduleState
-from tf_dialog.models.settings import KEYWORD_MODELS, DeviceSettings, ModelSettings, OptimizerSettings
+from tf_dialog.models.settings import KEYWORD_MODELS, LEARNING_RATES, DeviceSettings, ModelSettings, OptimizerSettings
 from tf_dialog.permissions import as_private_as
 from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
 from tf_dialog.runs.checkpoints import Checkpoints
@@ -94,7 +94,9 @@ class Run:
     def _start(cls, path: Path, given: Mapping[str, Any]) -> Run:
         if any(child.suffix != PARTIAL for child in path.iterdir()):
             raise UserError(f"--run_dir={path} holds other files. Give a new or empty folder.")
-        run = cls(path, _complete({**_inherited(given), **given, "run_dir": str(path)}), {}, frozenset(given))
+        flags = {**_inherited(given), **given, "run_dir": str(path)}
+        flags.setdefault("learning_rate", LEARNING_RATES[ModelSettings.from_dict(flags).model])
+        run = cls(path, _complete(flags), {}, frozenset(given))
         run._store()  # before anything slow, so that a kill cannot lose what was asked for
         try:
             run = dataclasses.replace(run, fingerprints=_fingerprints(run.flags))
