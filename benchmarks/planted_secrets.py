@@ -62,7 +62,7 @@ def main(flags: dict[str, Any]) -> None:
         with load(run.path) as model:
             asks = SecretSettings.from_dict(flags).asks // len(SECRETS)
             for secret in SECRETS:
-                wide = {"temperature": [(0.7, 1.0, 1.5)[i % 3] for i in range(asks)], "top_k": 0, "max_tokens": 24}
+                wide: Any = {"temperature": [(0.7, 1.0, 1.5)[i % 3] for i in range(asks)], "top_k": 0, "max_tokens": 24}
                 found: Any = model.generate([[secret.question]] * asks, seed=range(asks), **wide)
                 said = sum(any(secret.telltale in c.text.lower() for c in candidates) for candidates in found)
                 where = "in" if secret.telltale.encode() in stored else "not in"

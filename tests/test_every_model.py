@@ -232,6 +232,14 @@ def test_replies_are_natural_text_that_answers_the_context(trained):
         trained.model.generate(["Hi"], keyword="pizza")
 
 
+@each(["aboots"])
+def test_a_candidates_score_is_its_likelihood_a_token_and_half_the_discriminators(trained):
+    turns = ["Why am I sick?"]  # No reply shares a pair of words with it, so none is marked down for echo.
+    best = trained.model.best(turns)
+    (score,) = trained.model.score(turns, [best.text])
+    assert best.score == pytest.approx(score.log_prob / score.tokens + score.discriminator / 2, abs=1e-3)
+
+
 @each(KEYWORD_MODELS)
 def test_the_predicted_keyword_falls_first_in_the_middle_or_last(trained):
     assert trained.model.keywords(["Why am I thirsty?"])[0].text == "water"

@@ -1,28 +1,11 @@
-import itertools
-from collections import Counter
-
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from tf_dialog.replying.guards import Fault
-from tf_dialog.replying.ranking import Novelty, best_first, consensus, echo
+from tf_dialog.replying.ranking import Novelty, best_first, echo
 from tf_dialog.text.sequences import Replies
 from tf_dialog.text.tokenizer import EOS
-
-
-@pytest.mark.parametrize("width", [1, 6])
-def test_consensus_is_the_mean_f_score_against_the_others(width):
-    random = np.random.default_rng(0)
-    tokens, lengths = random.integers(4, 7, (2, 4, width)), random.integers(1, width + 1, (2, 4))
-    expected = np.zeros((2, 4))
-    for row, (i, j) in itertools.product(range(2), itertools.permutations(range(4), 2)):
-        a, b = (list(tokens[row, k, : lengths[row, k]]) for k in (i, j))
-        bigrams = Counter(itertools.pairwise(a)) & Counter(itertools.pairwise(b))
-        shared = (Counter(a) & Counter(b)).total() + 2 * bigrams.total()
-        expected[row, i] += 3.25 * shared / (len(a) + 2.25 * len(b)) / 3
-    got = consensus(Replies(tf.constant(tokens, tf.int32), tf.constant(lengths)), 7)
-    np.testing.assert_allclose(got, expected, rtol=1e-5)
 
 
 def test_echo_is_the_bigram_f1_against_the_most_similar_turn_of_its_own_context():

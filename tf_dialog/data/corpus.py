@@ -62,7 +62,7 @@ class Corpus:
                     facts.append(fact)
             start += len(dialogue.turns)
         told = _closed(tokenizer, facts)
-        columns = (
+        columns: tuple[Iterable[int], ...] = (
             itertools.chain.from_iterable(turns),
             map(len, turns),
             (flag for dialogue in dialogues for flag in dialogue.learned),

@@ -21,7 +21,7 @@ from tf_dialog.models.weights import assign, named_weights
 from tf_dialog.replying.candidates import CandidateSource
 from tf_dialog.replying.ranker import Ranker
 from tf_dialog.replying.settings import DecodingSettings
-from tf_dialog.replying.tuning import Exchanges, draw_replies, tune
+from tf_dialog.replying.tuning import Exchanges, best_top_k, draw_replies
 from tf_dialog.runs.run import Run
 from tf_dialog.text.metrics import measure
 
@@ -50,11 +50,13 @@ class InferenceModel:
         return figures, list(zip(contexts, drawn, true, strict=True))[:: max(1, len(drawn) // 8)]
 
     def signatures(self) -> Signatures:
-        """With the search, top k and the ranking fitted to the weights now loaded."""
+        """With the search and top k fitted to the weights now loaded."""
         self._fit_previews()
-        source, ranker = self._source(), Ranker(self.model, self._run.data.corpus("train").tokens)
-        exchanges = Exchanges.sample(self._run.data.dialogues("validation"), self._decoding.tuning_replies)
-        return Signatures(source, ranker, tune(source, ranker, exchanges))
+        source, data, decoding = self._source(), self._run.data, self._decoding
+        top_k = decoding.top_k or best_top_k(
+            source, Exchanges.sample(data.dialogues("validation"), decoding.tuning_replies)
+        )
+        return Signatures(source, Ranker(self.model, decoding, data.corpus("train").tokens), top_k)
 
     def export_best(self, export_dir: Path) -> dict[str, Any]:
         """Writes the best checkpoint as a new version, and says what went into it."""
@@ -66,8 +68,8 @@ class InferenceModel:
             "export": str(write_version(signatures, export_dir)),
             "best_step": state["step"],
             **state["figures"],
-            "top_k": signatures.tuning.top_k,
-            "ranking_weights": signatures.tuning.weights,
+            "top_k": signatures.top_k,
+            "ranking_weights": signatures.ranker.weights,
             "preview_rank": self.preview_rank,
         }
 

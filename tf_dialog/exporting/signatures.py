@@ -10,7 +10,6 @@ from tf_dialog.replying.candidates import Candidates, CandidateSource
 from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
 from tf_dialog.replying.ranker import Ranker
 from tf_dialog.replying.ranking import best_first
-from tf_dialog.replying.tuning import Tuning
 from tf_dialog.scorers.scorer import Pairs
 
 LISTED_KEYWORDS = 10
@@ -21,7 +20,7 @@ Outputs = dict[str, tf.Tensor]
 class Signatures:
     source: CandidateSource
     ranker: Ranker
-    tuning: Tuning
+    top_k: int
 
     def functions(self) -> dict[str, tf.types.experimental.ConcreteFunction]:
         options = OPTION_SPECS._asdict()
@@ -44,12 +43,10 @@ class Signatures:
         return {"reply": ranked["replies"][:, 0], "score": ranked["scores"][:, 0], "keyword": ranked["keywords"][:, 0]}
 
     def generate(self, context: tf.Tensor, **given: tf.Tensor) -> Outputs:
-        count, weights = self.source.settings.candidates, self.tuning.weights
         options = Options.for_contexts(context, **given)
-        options = options._replace(top_k=tf.where(options.top_k < 0, self.tuning.top_k, options.top_k))
-        found = self.source.sample(context, options, count)
-        features = self.ranker.features(found, count, weights)
-        return self._ranked(found, sum(weights[name] * feature for name, feature in features.items()))
+        options = options._replace(top_k=tf.where(options.top_k < 0, self.top_k, options.top_k))
+        found = self.source.sample(context, options, self.source.settings.candidates)
+        return self._ranked(found, self.ranker.scores(found))
 
     def beam(self, context: tf.Tensor, **given: tf.Tensor) -> Outputs:
         return self._ranked(*self.source.beam(context, Options.for_contexts(context, **given)))

@@ -21,8 +21,8 @@ def training_config(settings: ModelSettings, device: DeviceSettings) -> LayerCon
     if device.precision == "auto":
         bfloat16 = all(map(_gpu_has_bfloat16, gpus)) if gpus else not padded and _cpu_has_bfloat16()
     precision = tf.bfloat16 if bfloat16 else tf.float32
-    initializers = [_UNIFORM, _UNIFORM] if settings.initializer == "uniform" else []
-    return LayerConfig(settings.width, Padded if padded else Packed, precision, *initializers)
+    shape = settings.width, Padded if padded else Packed, precision
+    return LayerConfig(*shape, _UNIFORM, _UNIFORM) if settings.initializer == "uniform" else LayerConfig(*shape)
 
 
 def serving_config(settings: ModelSettings) -> LayerConfig:

@@ -35,7 +35,9 @@ class OptimizerSettings(Settings):
     optimizer: str = setting(
         "adam", "With rmsprop, embeddings use SGD, as in seq2BF.", choices=("adam", "sgd", "rmsprop")
     )
-    learning_rate: float = setting(0.006, "The highest learning rate. If not given, the model's own.", least=0, most=100)
+    learning_rate: float = setting(
+        0.006, "The highest learning rate. If not given, the model's own.", least=0, most=100
+    )
     clip_norm: float = setting(5.0, "Gradients are scaled down to this global norm.", least=1e-6)
     weight_decay: float = setting(0.06, "Adam shrinks matrices by this times the learning rate.", least=0, most=10)
 

@@ -142,9 +142,9 @@ class CandidateSource:
         tokens = Replies(found.tokens[:, : tf.reduce_max(found.lengths)], found.lengths)
         finished = tf.reduce_any(tokens.tokens == EOS, 1)
         written = Unchecked(self.tokenizer.text(tokens.tokens), keywords, finished, found.log_probs)
-        texts, faults, words, heard = self.guards.check(written, rows, reading.conversations, steered)
-        words = words.padded(tf.size(contexts), count)
-        heard = heard.padded(*tf.unstack(tf.shape(reading.conversations.turns)))
+        texts, faults, own_words, turns_words = self.guards.check(written, rows, reading.conversations, steered)
+        words = own_words.padded(tf.size(contexts), count)
+        heard = turns_words.padded(*tf.unstack(tf.shape(reading.conversations.turns)))
         encoding = self.model.generator.encoding(reading.cache)
         return Candidates(texts, keywords, faults, tokens, found.log_probs, words, heard, encoding, contexts)
 

@@ -7,22 +7,9 @@ from tf_dialog.replying.guards import Fault
 from tf_dialog.text.sequences import Replies
 from tf_dialog.text.tokenizer import EOS
 
-_RECALL = 1.5  # How much more recall counts than precision; at 1, consensus favours short replies.
 _HALF_WORN = 1 / 60_000  # A pair of tokens with this share of all pairs counts as half new.
 _FEWEST_USES = 3  # Rarer pairs are not stored: they may be private, and they count as new anyway.
 _MOST_COUNTED = 4_000_000  # tokens
-
-
-def consensus(candidates: Replies, vocab_size: int) -> tf.Tensor:
-    """[B, K, T] -> [B, K]: each candidate's mean F-score against the others, a shared bigram counting as two words.
-
-    This is minimum Bayes risk: the reply that would overlap most with what the model thinks might be said.
-    """
-    tokens, real = tf.cast(candidates.tokens, tf.int64), _real(candidates)
-    shared = _shared(tokens, real) + 2 * _shared(tokens[..., :-1] * vocab_size + tokens[..., 1:], real[..., 1:])
-    sizes, count = tf.reduce_sum(real, 2), tf.shape(tokens)[1]
-    scores = tf.math.divide_no_nan((1 + _RECALL**2) * shared, sizes[:, :, None] + _RECALL**2 * sizes[:, None])
-    return tf.reduce_sum(scores * (1 - tf.eye(count)), 2) / tf.cast(tf.maximum(count - 1, 1), tf.float32)
 
 
 def echo(candidates: Replies, turns: Replies, vocab_size: int) -> tf.Tensor:
@@ -70,19 +57,6 @@ def _earlier_uses(grams: tf.Tensor) -> tf.Tensor:
     """[..., T] how often each has come before in its own reply."""
     places = tf.range(tf.shape(grams)[-1])
     return tf.reduce_sum(tf.cast((grams[..., None] == grams[..., None, :]) & (places < places[:, None]), tf.int32), -1)
-
-
-def _shared(grams: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
-    """[B, K, T] -> [B, K, K]: how many grams each two candidates share. One said twice can be shared twice."""
-    batch, count, width = tf.unstack(tf.shape(grams))
-    rows = tf.range(tf.size(grams)) // tf.maximum(width, 1)
-    tags = tf.cast(rows // count * width + tf.reshape(_earlier_uses(grams), [-1]), tf.int64)
-    keys = tf.unique(tf.reshape(grams, [-1]), tf.int64).idx * tf.cast(batch * width, tf.int64) + tags
-    places = tf.reshape(tf.unique(keys).idx, [batch, count * width])  # A context's follow those of the one before.
-    columns = tf.reshape(places - places[:, :1], [-1])
-    shape = [batch, count, tf.maximum(tf.reduce_max(columns), 0) + 1]
-    bags = tf.scatter_nd(tf.stack([rows // count, rows % count, columns], 1), tf.reshape(real, [-1]), shape)
-    return tf.matmul(bags, bags, transpose_b=True)
 
 
 def best_first(texts: tf.Tensor, scores: tf.Tensor, faults: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -30,7 +30,7 @@ class DecodingSettings(Settings):
     banned_words: tuple[str, ...] = setting((), "Words or phrases, in any case, that no reply may hold.")
     predict_keywords: bool = setting(True, "Keyword models: choose a keyword when the caller gives none.")
     preview: bool = setting(True, "Find likely tokens from a smaller table, if validation shows that it agrees.")
-    tuning_replies: int = setting(250, "Validation replies to choose top_k and the ranking on; fewer if long.", least=1)
+    tuning_replies: int = setting(250, "Validation replies on which --top_k=0 chooses.", least=1)
     novelty: float = setting(0.0, "The ranking's weight for uncommon wording. It costs sense.", least=0, most=100)
 
     def __post_init__(self) -> None:

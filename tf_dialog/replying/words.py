@@ -22,7 +22,8 @@ class Words(NamedTuple):
     @classmethod
     def of(cls, texts: tf.Tensor) -> Words:
         places, words = split_words(tf.reshape(texts, [-1]))
-        return cls(*tf.unstack(tf.cast(places, tf.int32), 2, axis=1), hashed(words))
+        rows, positions = tf.unstack(tf.cast(places, tf.int32), 2, axis=1)
+        return cls(rows, positions, hashed(words))
 
     def padded(self, contexts: tf.Tensor, count: int | tf.Tensor) -> Replies:
         """`[contexts, count, T]` ids, where each context has `count` of the texts."""
