@@ -272,7 +272,7 @@ def test_transformer():
 
     def place(tokens):
         angles = np.arange(len(tokens))[:, None] / 10000 ** (np.arange(0, 8, 2) / 8)
-        return net.w["embedding/table"][tokens] * 8**0.5 + np.stack([np.sin(angles), np.cos(angles)], 2).reshape(-1, 8)
+        return net.embed(tokens) * 8**0.5 + np.stack([np.sin(angles), np.cos(angles)], 2).reshape(-1, 8)
 
     def attend(name, x, memory, mask=0):
         def project(part, x):
@@ -298,7 +298,8 @@ def test_transformer():
             memory = rms_norm(feed("encoder.0", x + attend("encoder.0.own", rms_norm(x), rms_norm(x))))
             y = place([BOS, *reply[:-1]])
             y = y + attend("forward.0.own", rms_norm(y), rms_norm(y), np.triu(np.full((len(y),) * 2, -np.inf), 1))
-            y = rms_norm(feed("forward.0", y + attend("forward.0.memory", rms_norm(y), memory)))
+            y = feed("forward.0", y + attend("forward.0.memory", rms_norm(y), memory))
+            y = rms_norm(y - net.embed([BOS, *reply[:-1]]) * 8**0.5)
             logits = y @ net.w["embedding/table"].T + net.w["forward.output/token_bias"]
             expected -= log_softmax(logits, 1)[range(len(reply)), reply].sum()
         row += length

@@ -9,7 +9,6 @@ import tiny
 
 from tf_dialog import cli
 from tf_dialog.errors import UserError
-from tf_dialog.models.settings import LEARNING_RATES
 from tf_dialog.replying.settings import MOST_TOKENS
 from tf_dialog.runs.run import GROUPS, Run
 
@@ -37,12 +36,6 @@ def killed_in(step, monkeypatch, *flags):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(f"tf_dialog.runs.run.{step}", kill)
         claim(*flags)
-
-
-def test_a_model_has_its_own_learning_rate_unless_one_is_given():
-    flags = "--data=talk.txt", "--model=transformer"
-    assert claim(*flags).flags["learning_rate"] == LEARNING_RATES["transformer"] != LEARNING_RATES["aboots"]
-    assert claim(*flags, "--run_dir=other", "--learning_rate=0.5").flags["learning_rate"] == 0.5
 
 
 @pytest.mark.parametrize("step", ["fingerprint", "prepare", "fit_turn_tokens"])

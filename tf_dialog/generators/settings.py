@@ -15,9 +15,8 @@ class GeneratorSettings(Settings):
     tied: bool = setting(True, "Use the embeddings as the output projection.")
     residual: bool = setting(True, "Add up the decoder's layers and normalise the sum. Neither paper does; it helps.")
     copy: bool = setting(True, "Let the decoder copy the words that it attends to. Neither paper does.")
-    embedding_scale: float = setting(
-        4.0, "Recurrent layers read the embeddings times this. The Transformer uses its own.", least=0.01, most=100
-    )
+    embedding_scale: float = setting(4.0, "Layers read the embeddings times this.", least=0.01, most=100)
+    subtract_input: bool = setting(True, "Transformer: take each step's input out of its output, lest it be repeated.")
     normalize_turns: bool = setting(True, "Centre and scale each pooled turn, without which all turns look alike.")
     initializer: str = setting(
         "xavier", "How weights start: uniform is from -0.08 to 0.08.", choices=("xavier", "uniform")

@@ -40,13 +40,14 @@ class TransformerDecoder(Decoder):
     def __init__(self, name: str, embedding: Embedding, settings: GeneratorSettings, counts: np.ndarray) -> None:
         super().__init__(name, embedding, settings, counts)
         self.blocks = [Block(f"{name}.{i}", self.config, reads_memory=True) for i in range(settings.layers)]
+        self._subtract_input = settings.subtract_input
 
     def states(self, embedded: tf.Tensor, layout: Layout, encoding: Encoding, noise: Noise) -> tf.Tensor:
         places = tf.range(layout.width)
         x, causal = _place(layout.unpack(embedded), places), tf.where(places <= places[None, :, None], 0.0, -1e9)
         for block, keys in zip(self.blocks, self.keys(encoding.memory), strict=True):
             x, _ = block.apply(x, causal, look=functools.partial(Attention.attend, keys=keys, bias=encoding.bias))
-        return rms_norm(layout.pack(x))
+        return self._output(layout.pack(x), embedded)
 
     def keys(self, memory: tf.Tensor) -> list[Keys]:
         return [block.memory.keys(memory) for block in self.blocks]
@@ -60,10 +61,14 @@ class TransformerDecoder(Decoder):
             for block, past, keys in zip(self.blocks, pasts, memory.keys, strict=True):
                 x, present = block.apply(x, tf.zeros([1, 1, 1]), past, functools.partial(look, keys=keys))
                 presents.append(present)
-            return rms_norm(x[:, 0]), presents
+            return self._output(x[:, 0], embedded), presents
 
         nothing = encoding.context[:, None][:, :0]
         return advance, [(nothing, nothing)] * len(self.blocks), ()
+
+    def _output(self, x: tf.Tensor, embedded: tf.Tensor) -> tf.Tensor:
+        """The residual path carries the input to the end, where tied embeddings would favour that same token."""
+        return rms_norm(x - embedded if self._subtract_input else x)
 
 
 def _place(embedded: tf.Tensor, places: tf.Tensor) -> tf.Tensor:

@@ -17,7 +17,7 @@ from tf_dialog.models.named import NAMED_MODELS, GeneratorBuilder
 from tf_dialog.models.optimizer import FusedOptimizer
 from tf_dialog.models.schedule import Schedule, ScheduleSettings, ScheduleState
 from tf_dialog.models.scheduler import Scheduler
-from tf_dialog.models.settings import LEARNING_RATES, DeviceSettings, ModelSettings, OptimizerSettings
+from tf_dialog.models.settings import DeviceSettings, ModelSettings
 from tf_dialog.objectives.objective import Logs
 from tf_dialog.objectives.step import TrainingStep
 from tf_dialog.scorers.scorer import Scorer
@@ -83,8 +83,7 @@ class DialogueModel(keras.Model):
         A group of weights with no optimizer given for it gets a copy of the one before.
         """
         whole_step = self.config.layout.static and not tf.distribute.has_strategy()
-        usual = OptimizerSettings(learning_rate=LEARNING_RATES[self.settings.model])
-        super().compile(optimizer or FusedOptimizer(usual), **{"jit_compile": whole_step, **options})
+        super().compile(optimizer or FusedOptimizer(), **{"jit_compile": whole_step, **options})
         given, optimizers, last = {"generator": self.optimizer, "discriminator": discriminator_optimizer}, {}, None
         for group, weights in self.weight_groups.items():
             last = optimizers[group] = keras.optimizers.get(given.get(group) or keras.optimizers.serialize(last))

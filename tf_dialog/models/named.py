@@ -69,7 +69,7 @@ class GeneratorBuilder:
         )
 
     def transformer(self) -> Generator:
-        self._embedding.scale = self._settings.width**0.5
+        self._embedding.scale *= self._settings.width**0.5
         decoder = TransformerDecoder("forward", self._embedding, self._settings, self._vocabulary.counts)
         return EncoderDecoder([TransformerEncoder("encoder", self._embedding, self._settings)], decoder)
 

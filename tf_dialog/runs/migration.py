@@ -14,6 +14,7 @@ _ADDED_BY_FORMAT: dict[int, dict[str, Any]] = {
         "score_halves": False,
         "embedding_scale": 1.0,
         "normalize_turns": False,
+        "subtract_input": False,
     },
 }
 

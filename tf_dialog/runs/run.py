@@ -18,7 +18,7 @@ from tf_dialog.data.sources import BUILT_IN, find
 from tf_dialog.errors import UserError
 from tf_dialog.keywords.settings import KeywordSettings
 from tf_dialog.models.schedule import Schedule, ScheduleState
-from tf_dialog.models.settings import KEYWORD_MODELS, LEARNING_RATES, DeviceSettings, ModelSettings, OptimizerSettings
+from tf_dialog.models.settings import KEYWORD_MODELS, DeviceSettings, ModelSettings, OptimizerSettings
 from tf_dialog.permissions import as_private_as
 from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
 from tf_dialog.runs.checkpoints import Checkpoints
@@ -47,7 +47,7 @@ _PATHS = *_FILES, "init_from"
 # What a run takes over from its --init_from.
 _INHERITED = (
     *("tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual", "copy", "recall"),
-    *("embedding_scale", "normalize_turns"),
+    *("embedding_scale", "normalize_turns", "subtract_input"),
 )
 _ALWAYS_STORED = {"data", "model", "width", "layers", "tokenizer", "seed"}
 RECORD = "run.json"
@@ -94,9 +94,7 @@ class Run:
     def _start(cls, path: Path, given: Mapping[str, Any]) -> Run:
         if any(child.suffix != PARTIAL for child in path.iterdir()):
             raise UserError(f"--run_dir={path} holds other files. Give a new or empty folder.")
-        flags = {**_inherited(given), **given, "run_dir": str(path)}
-        flags.setdefault("learning_rate", LEARNING_RATES[ModelSettings.from_dict(flags).model])
-        run = cls(path, _complete(flags), {}, frozenset(given))
+        run = cls(path, _complete({**_inherited(given), **given, "run_dir": str(path)}), {}, frozenset(given))
         run._store()  # before anything slow, so that a kill cannot lose what was asked for
         try:
             run = dataclasses.replace(run, fingerprints=_fingerprints(run.flags))
