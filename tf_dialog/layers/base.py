@@ -2,7 +2,6 @@
 
 import dataclasses
 import enum
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,9 +10,6 @@ import tensorflow as tf
 
 from tf_dialog.layers.layouts import Layout, Packed
 
-# Glorot's rule would count a table's rows as inputs, though one is read at a time, and make them far too short.
-_UNIT_ROWS = functools.partial(keras.initializers.VarianceScaling, mode="fan_out")
-
 
 @dataclasses.dataclass(frozen=True)
 class LayerConfig:
@@ -21,7 +17,6 @@ class LayerConfig:
     layout: type[Layout] = Packed
     precision: tf.DType = tf.float32  # of matrix products; weights and everything else stay float32
     initializer: Callable[[], Any] = keras.initializers.GlorotUniform
-    table_initializer: Callable[[], Any] = _UNIT_ROWS
     learns: bool = True  # False spares what only gradients need
 
 

@@ -6,12 +6,11 @@ from tf_dialog.layers.base import BaseLayer, LayerConfig, Role
 
 
 class Embedding(BaseLayer):
-    """The table's rows start out of length 1, which suits a tied output. They are read `scale` times as long."""
+    """The table starts small, which suits a tied output but is too faint an input. So it is read times `scale`."""
 
     def __init__(self, name: str, config: LayerConfig, size: int, scale: float = 1.0) -> None:
         super().__init__(name, config)
-        self.scale, initializer = scale, config.table_initializer()
-        self.table = self.add_weight(name="table", shape=(size, config.width), initializer=initializer)
+        self.table, self.scale = self.matrix("table", size, config.width), scale
         self.table.role = Role.EMBEDDING
 
     def look_up(self, tokens: tf.Tensor) -> tf.Tensor:

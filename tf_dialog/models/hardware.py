@@ -11,7 +11,10 @@ from tf_dialog.layers.base import LayerConfig
 from tf_dialog.layers.layouts import Packed, Padded
 from tf_dialog.models.settings import DeviceSettings, ModelSettings
 
-_UNIFORM = functools.partial(keras.initializers.RandomUniform, -0.08, 0.08)
+_INITIALIZERS = {
+    "xavier": keras.initializers.GlorotUniform,
+    "uniform": functools.partial(keras.initializers.RandomUniform, -0.08, 0.08),
+}
 
 
 def training_config(settings: ModelSettings, device: DeviceSettings) -> LayerConfig:
@@ -21,14 +24,12 @@ def training_config(settings: ModelSettings, device: DeviceSettings) -> LayerCon
     if device.precision == "auto":
         bfloat16 = all(map(_gpu_has_bfloat16, gpus)) if gpus else not padded and _cpu_has_bfloat16()
     precision = tf.bfloat16 if bfloat16 else tf.float32
-    shape = settings.width, Padded if padded else Packed, precision
-    return LayerConfig(*shape, _UNIFORM, _UNIFORM) if settings.initializer == "uniform" else LayerConfig(*shape)
+    return LayerConfig(settings.width, Padded if padded else Packed, precision, _INITIALIZERS[settings.initializer])
 
 
 def serving_config(settings: ModelSettings) -> LayerConfig:
     """As any server runs it well: packed, in float32. The layers wait for trained weights."""
-    zeros = keras.initializers.Zeros
-    return LayerConfig(settings.width, initializer=zeros, table_initializer=zeros, learns=False)
+    return LayerConfig(settings.width, initializer=keras.initializers.Zeros, learns=False)
 
 
 def _gpu_has_bfloat16(gpu: tf.config.PhysicalDevice) -> bool:
