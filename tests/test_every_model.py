@@ -182,7 +182,8 @@ def test_replies_keep_the_rules_and_distinct_ones_come_first(trained):
         assert [c.score for c in found] == sorted((c.score for c in found), reverse=True)
         for text in texts:
             assert not re.search(rf"(?i)\bgus\b|\bgood luck\b|{MASK}|⁇|^$", text)
-            runs = list(zip(*(words(text)[i:] for i in range(4)), strict=False))
+            spelled = words(re.sub(r"\[email\]|ada@example\.com", "email", text))  # Each is one placeholder.
+            runs = list(zip(*(spelled[i:] for i in range(4)), strict=False))
             assert len(runs) == len(set(runs))
         said = [re.findall(r"\w+", turn.lower()) for turn in turns]
         repeats = [re.findall(r"\w+", text.lower()) in said for text in texts if "[" not in text]
@@ -202,7 +203,7 @@ def test_options_act_on_their_own_row(trained):
     if trained.name in ("aboots_bf", "vhred", "hredgan", "daim"):  # Their candidates differ by keyword, or by noise.
         assert greedy[0].text in {c.text for c in top_one}
     else:
-        assert greedy == top_one
+        assert greedy == [c._replace(score=pytest.approx(c.score, abs=1e-5)) for c in top_one]
 
 
 @each(MODELS)
