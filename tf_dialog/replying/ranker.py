@@ -1,5 +1,7 @@
 """What one context's candidates are ranked by."""
 
+import functools
+
 import numpy as np
 import tensorflow as tf
 
@@ -16,7 +18,7 @@ class Ranker:
 
     def __init__(self, model: DialogueModel, settings: DecodingSettings, corpus_tokens: np.ndarray) -> None:
         self._scorer, self._count = model.scorer, settings.candidates
-        self._novelty = Novelty(corpus_tokens, model.vocabulary.breaks)
+        self._corpus_tokens, self._breaks = corpus_tokens, model.vocabulary.breaks
         others = {"discriminator": 0.5 * bool(model.scorer), "echo": -4.0, "novelty": settings.novelty}
         self.weights = {"likelihood": 1.0} | {name: w for name, w in others.items() if w and self._count > 1}
 
@@ -30,6 +32,11 @@ class Ranker:
             "novelty": lambda: self._novelty(found.tokens),
         }
         return sum(weight * tf.reshape(features[name](), [-1, self._count]) for name, weight in self.weights.items())
+
+    @functools.cached_property
+    def _novelty(self) -> Novelty:
+        """It sorts millions of token pairs, and by default has no weight."""
+        return Novelty(self._corpus_tokens, self._breaks)
 
     def _judge(self, found: Candidates) -> tf.Tensor:
         assert self._scorer is not None
