@@ -11,6 +11,9 @@ from tf_dialog.data.corpus import Corpus
 from tf_dialog.text.sequences import History, Replies
 
 POOL_SIZE = 32
+_WINDOW_TOKENS = 768  # A streamed window is cut at the first turn past this.
+_TOKENS_A_ROW, _OPENING = 24, 2  # a streamed batch's allowance, and what comes before each turn's text
+_SORTED_AT_ONCE = 256  # windows
 
 
 class Details(NamedTuple):
@@ -18,9 +21,6 @@ class Details(NamedTuple):
 
     ids: tf.Tensor  # [R] the `corpus.key` of the dialogue's id
     speakers: tf.Tensor  # [R, 2] that of the speaker's name
-    roles: tf.Tensor  # [R, 2] the code of the role's letter, or 0
-    facts: tf.Tensor  # [R, 2, T] the latest tokens of the facts that came just before the turn
-    fact_lengths: tf.Tensor  # [R, 2]
 
 
 class Batch(NamedTuple):
@@ -34,29 +34,49 @@ class Batch(NamedTuple):
     total_tokens: tf.Tensor  # [] in the replies of all replicas; losses are divided by this or by
     total_replies: tf.Tensor  # [] this, so that they add up across replicas
     details: Details
+    read_tokens: tf.Tensor  # [] in all turns of all replicas, each counted once
 
 
 class Batcher:
     """Cuts dialogues into windows of `max_turns` replies, and fills batches of `size` rows with whole windows.
 
     A batch so holds at most `size * (max_tokens + 1)` reply tokens. With `padded`, all batches have one shape.
+    With `streamed`, for a generator that reads each window as one text, a batch also stays within `token_capacity`,
+    and its windows are of like length.
     """
 
     def __init__(
-        self, corpus: Corpus, size: int, max_turns: int, max_tokens: int, *, seed: int = 0, padded: bool = False
+        self,
+        corpus: Corpus,
+        size: int,
+        max_turns: int,
+        max_tokens: int,
+        *,
+        seed: int = 0,
+        padded: bool = False,
+        streamed: bool = False,
     ) -> None:
         self._corpus, self._size, self._width, self._seed, self._padded = corpus, size, max_tokens + 1, seed, padded
+        self._capacity = token_capacity(size, max_tokens) if streamed else None
         self._turn_ends = np.cumsum(corpus.turn_lengths, dtype=np.int64)
-        self._fact_ends = np.cumsum(corpus.fact_lengths, dtype=np.int64)
         self._dialogue_ends = np.cumsum(corpus.dialogue_lengths, dtype=np.int64)
-        self._targets = np.flatnonzero(corpus.learned)
+        self._targets, self._roles = np.flatnonzero(corpus.learned), corpus.sides()
 
         span, pairs = min(max_turns, size), corpus.dialogue_lengths.astype(np.int64) - 1
         dialogues, nth = _enumerate(-(-pairs // span))
         firsts = self._dialogue_ends[dialogues] - pairs[dialogues] + nth * span
         counts = np.minimum(span, pairs[dialogues] - nth * span)
+        if streamed:
+            spent = np.cumsum(np.append(0, np.minimum(corpus.turn_lengths, self._width) + _OPENING))
+            window, nth = _enumerate(counts)
+            turns = firsts[window] + nth
+            parts = (spent[turns] - spent[firsts[window]]) // _WINDOW_TOKENS
+            starts = np.flatnonzero((nth == 0) | (np.diff(parts, prepend=0) != 0))
+            firsts, counts = turns[starts], np.diff(starts, append=len(turns))
         useful = np.searchsorted(self._targets, firsts + counts) > np.searchsorted(self._targets, firsts)
         self._firsts, self._counts = firsts[useful], counts[useful]  # each window's first reply, and its size
+        if streamed:
+            self._costs = spent[self._firsts + self._counts] - spent[self._firsts - 1]
 
     def epoch(self, number: int = 0) -> Iterator[Batch]:
         """Every reply once."""
@@ -86,17 +106,19 @@ class Batcher:
         replies, total = Replies(tokens, lengths), tf.TensorSpec([], tf.float32)
         pool = Replies(tf.TensorSpec([POOL_SIZE, self._width], tf.int32), tf.TensorSpec([POOL_SIZE], tf.int32))
         keys, pairs = tf.TensorSpec([rows], tf.int64), tf.TensorSpec([rows, 2], tf.int32)
-        facts = tf.TensorSpec([rows, 2, self._width], tf.int32)
-        details = Details(keys, tf.TensorSpec([rows, 2], tf.int64), pairs, facts, pairs)
-        return Batch(History(tokens, lengths, lengths), replies, replies, pool, keys, total, total, details)
+        history, details = History(tokens, lengths, lengths, pairs), Details(keys, tf.TensorSpec([rows, 2], tf.int64))
+        return Batch(history, replies, replies, pool, keys, total, total, details, total)
 
     def _plan(self, epoch: int) -> Iterator[np.ndarray]:
-        order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._counts))
-        filled, start = np.concatenate([[0], np.cumsum(self._counts[order])]), 0
-        while start < len(order):
-            end = int(filled.searchsorted(filled[start] + self._size, "right")) - 1
-            yield order[start:end]
-            start = end
+        random = np.random.default_rng([self._seed, 0, epoch])
+        order = random.permutation(len(self._counts))
+        if not self._capacity:
+            yield from _fill(order, (self._counts, self._size))
+            return
+        for part in np.array_split(order, -(-len(order) // _SORTED_AT_ONCE)):
+            part = part[np.argsort(self._costs[part], kind="stable")]
+            batches = list(_fill(part, (self._counts, self._size), (self._costs, self._capacity)))
+            yield from (batches[i] for i in random.permutation(len(batches)))
 
     def _batch(self, windows: np.ndarray, step: int, shard: int, shards: int) -> Batch:
         random = np.random.default_rng([self._seed, 1, step])
@@ -112,24 +134,25 @@ class Batcher:
 
         sizes = self._counts[windows][shard::shards].astype(np.int32)
         queries, lengths = map(share, self._read(turns - 1, np.ones_like(learned), latest=True))
+        both = turns[:, None] + [-1, 0]
+        roles = share(self._roles[both].astype(np.int32))
         pool = np.random.default_rng([self._seed, 2, step]).choice(self._targets, POOL_SIZE)
         return Batch(
-            History(queries, lengths, _pad(sizes, self._size if self._padded else max(1, len(sizes)))),
+            History(queries, lengths, _pad(sizes, self._size if self._padded else max(1, len(sizes))), roles),
             Replies(*map(share, replies)),
             Replies(*map(share, self._read(self._elsewhere(turns, random), learned))),
             Replies(*self._read(pool, np.ones(POOL_SIZE, bool))),
             share(random.integers(2**62, size=len(turns))),
             np.float32(replies[1].sum()),
             np.float32(learned.sum()),
-            Details(*map(share, self._details(turns))),
+            Details(*map(share, self._details(both))),
+            np.float32(np.minimum(self._corpus.turn_lengths[np.unique(both)], self._width).sum()),
         )
 
-    def _details(self, turns: np.ndarray) -> Details:
-        corpus, both = self._corpus, turns[:, None] + [-1, 0]
-        lengths = np.minimum(corpus.fact_lengths[both], self._width)
-        facts = self._cut(corpus.fact_tokens, self._fact_ends[both] - lengths, lengths)
-        ids = corpus.ids[self._dialogue_ends.searchsorted(turns, "right")]
-        return Details(ids, corpus.speakers[both], corpus.roles[both].astype(np.int32), facts, lengths)
+    def _details(self, both: np.ndarray) -> Details:
+        return Details(
+            self._corpus.ids[self._dialogue_ends.searchsorted(both[:, 1], "right")], self._corpus.speakers[both]
+        )
 
     def _elsewhere(self, turns: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """For each turn, a reply drawn from all other dialogues (from its own, if there is no other)."""
@@ -152,6 +175,20 @@ class Batcher:
         real = steps < lengths[..., None]
         cut[real] = tokens[(starts[..., None] + steps)[real]]
         return cut
+
+
+def token_capacity(rows: int, max_tokens: int) -> int:
+    """The most tokens in a streamed batch. Any one window fits."""
+    return max(rows * _TOKENS_A_ROW, min(_WINDOW_TOKENS, (rows - 1) * (max_tokens + 3)) + 2 * (max_tokens + 3))
+
+
+def _fill(order: np.ndarray, *limits: tuple[np.ndarray, int]) -> Iterator[np.ndarray]:
+    """Cuts `order` into runs, in each of which every limit's amounts add up to no more than it allows."""
+    filled, start = [(np.cumsum(np.append(0, amounts[order])), most) for amounts, most in limits], 0
+    while start < len(order):
+        end = min(int(total.searchsorted(total[start] + most, "right")) - 1 for total, most in filled)
+        yield order[start:end]
+        start = end
 
 
 def _enumerate(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

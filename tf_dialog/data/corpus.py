@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tf_dialog.data.dialogue import Dialogue
+from tf_dialog.data.dialogue import FACT, Dialogue
+from tf_dialog.text.roles import LETTERS, Role
 from tf_dialog.text.tokenizer import EOS, Tokenizer
 
 _TEXT = {"tokens": "<i4", "turn_lengths": "<i4", "learned": "?", "dialogue_lengths": "<i4"}
@@ -88,6 +89,33 @@ class Corpus:
                 for name, file in files.items():
                     file.write(getattr(part, name).tobytes())
         return counts
+
+    def with_facts(self) -> Corpus:
+        """With each fact as a turn that is not learned. It is held in memory, unless there are none."""
+        if not self.fact_tokens.size:
+            return self
+        ends = np.flatnonzero(self.fact_tokens == EOS) + 1
+        lengths, before = np.diff(ends, prepend=0), np.cumsum(self.fact_lengths).searchsorted(ends)
+        starts, dialogues = np.cumsum(self.turn_lengths) - self.turn_lengths, np.cumsum(self.dialogue_lengths)
+        return Corpus(
+            np.insert(self.tokens, np.repeat(starts[before], lengths), self.fact_tokens),
+            np.insert(self.turn_lengths, before, lengths),
+            np.insert(self.learned, before, False),
+            self.dialogue_lengths + np.bincount(dialogues.searchsorted(before, "right"), minlength=len(dialogues)),
+            self.ids,
+            np.insert(self.speakers, before, 0),
+            np.insert(self.roles, before, ord(FACT)),
+            self.fact_tokens[:0],
+            np.zeros(len(self.learned) + len(ends), np.int32),
+        )
+
+    def sides(self) -> np.ndarray:
+        """[turns] the `Role` of each. Where the data shows none, whoever is learned, or speaks last, is the assistant."""
+        dialogues, said = np.repeat(np.arange(len(self.ids)), self.dialogue_lengths), self.roles != ord(FACT)
+        turns, learned = (np.bincount(dialogues, x, len(self.ids)).astype(int) for x in (said, self.learned))
+        later = np.cumsum(turns)[dialogues] - np.cumsum(said)
+        guessed = np.where((learned == turns - 1)[dialogues], later % 2 == 0, self.learned)
+        return np.select([self.roles == ord(letter) for letter in LETTERS], list(Role), guessed).astype(np.int8)
 
 
 def _closed(tokenizer: Tokenizer, texts: Iterable[str]) -> list[list[int]]:

@@ -4,8 +4,9 @@ import dataclasses
 import itertools
 import json
 import math
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ from tf_dialog.data.sources import find
 from tf_dialog.data.splitting import choose_splits
 from tf_dialog.data.tally import Tally, listed
 from tf_dialog.errors import UserError
+from tf_dialog.text.byte_level import BYTES, ByteTokenizer
+from tf_dialog.text.dictionary import is_english
 from tf_dialog.text.public import PublicValues
 from tf_dialog.text.tokenizer import Tokenizer, TokenizerSettings
 
@@ -39,7 +42,7 @@ class Prepared:
         self.directory = directory
         self.summary: dict[str, Any] = json.loads((directory / "summary.json").read_bytes())
         model = (directory / "tokenizer.model").read_bytes()
-        self.tokenizer = Tokenizer(model, self.summary["tokenizer"], self.summary.get("line_breaks", False))
+        self.tokenizer = _restore(model, self.summary["tokenizer"], self.summary.get("line_breaks", False))
         self.counts: np.ndarray = np.load(directory / "counts.npy")  # of each token in train
 
     @property
@@ -77,14 +80,19 @@ def prepare(
     tokens: TokenizerSettings,
     tokenizer: Tokenizer | None = None,
     privacy: PrivacySettings | None = None,
+    choose: Callable[[bool], Tokenizer | None] = lambda english: None,
 ) -> Prepared:
-    """Makes `directory`, whole or not at all, unless it is there. Learns a tokenizer unless given one."""
+    """Makes `directory`, whole or not at all, unless it is there.
+
+    It learns a tokenizer unless it is given one, or `choose` gives one when told whether the data is English.
+    """
     if not (directory / "summary.json").exists():
         draft = directory.with_name(f"{directory.name}.partial")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
         try:
             summary = _write_text(draft, read, split, privacy or PrivacySettings())
+            tokenizer = choose(_is_english(draft / "train.jsonl")) or tokenizer
             summary |= _write_tokens(draft, _fit_tokenizer(draft / "train.jsonl", tokens, tokenizer))
             if tokenizer and not tokenizer.fits(np.load(draft / "counts.npy")):
                 raise UserError(
@@ -130,12 +138,22 @@ def _write_text(draft: Path, read: ReadSettings, split: SplitSettings, privacy: 
     return tally.summary() | {"overlap": overlap, "masked_turns": masker.masked_turns if masker else 0}
 
 
+def _is_english(train: Path) -> bool:
+    turns = (turn[:1000] for dialogue in spool.read(train) for turn in dialogue.turns)
+    words = re.findall(r"[^\W\d_]+", " ".join(itertools.islice(turns, 20_000)).lower())
+    return is_english(words) and sum(len(word) for word in words if word.isascii()) > 0.9 * sum(map(len, words))
+
+
+def _restore(model: bytes, kind: str, lines: bool) -> Tokenizer:
+    return (ByteTokenizer if kind == BYTES else Tokenizer)(model, kind, lines)
+
+
 def _fit_tokenizer(train: Path, settings: TokenizerSettings, given: Tokenizer | None) -> Tokenizer:
     stride = math.ceil(train.stat().st_size / _TOKENIZER_SAMPLE_BYTES)
     sample = spool.read(train, (i % stride == 0 for i in itertools.count()))
-    turns = (turn for dialogue in sample for turn in dialogue.turns)
+    turns = (text for dialogue in sample for text in (*dialogue.turns, *(fact for _, fact in dialogue.facts)))
     if given:
-        return Tokenizer(given.model, given.kind, given.lines or any(LINE_BREAK in turn for turn in turns))
+        return _restore(given.model, given.kind, given.lines or any(LINE_BREAK in turn for turn in turns))
     return Tokenizer.train(turns, settings)
 
 

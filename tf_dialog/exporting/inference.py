@@ -1,7 +1,6 @@
 """A run's model as it will be served. Training validates this copy, and exports are written from it."""
 
 import functools
-import itertools
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,11 +9,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Batch, Batcher
+from tf_dialog.data.batches import Batch
 from tf_dialog.exporting.signatures import Signatures
 from tf_dialog.exporting.writer import write_version
 from tf_dialog.layers.noise import Noise
-from tf_dialog.layers.preview import Preview
 from tf_dialog.models.registry import build_served_model
 from tf_dialog.models.settings import ModelSettings
 from tf_dialog.models.weights import assign, named_weights
@@ -23,7 +21,7 @@ from tf_dialog.replying.ranker import Ranker
 from tf_dialog.replying.settings import DecodingSettings
 from tf_dialog.replying.tuning import Exchanges, best_top_k, draw_replies
 from tf_dialog.runs.run import Run
-from tf_dialog.text.metrics import measure
+from tf_dialog.text.metrics import measure, words
 
 _BATCH_SIZE = 64
 _PREVIEW_REPLIES = 512
@@ -32,27 +30,39 @@ _PREVIEW_REPLIES = 512
 class InferenceModel:
     def __init__(self, run: Run, decoding: DecodingSettings) -> None:
         self._run, self._decoding, settings, data = run, decoding, run.settings(ModelSettings), run.data
-        self.model = build_served_model(settings, data.tokenizer.vocabulary(data.counts))
-        self._batcher = Batcher(data.corpus("validation"), _BATCH_SIZE, settings.max_turns, settings.max_turn_tokens)
+        self.model = build_served_model(settings, data.tokenizer.vocabulary(data.counts), run.bases)
+        self.model.load_bases(data.tokenizer)
+        self._batcher = self.model.batcher(data.corpus("validation"), _BATCH_SIZE)
         self._log_probs = tf.function(self.model.call, input_signature=[self._batcher.spec], autograph=False)
 
     def load(self, weights: Mapping[str, Any]) -> None:
         assign(named_weights(self.model), weights)
+        for layer in filter(None, [self.model.generator, self.model.scorer]):
+            layer.fold()
 
     def validate(self, replies: int) -> tuple[dict[str, float], list[tuple[str, str, str]]]:
         """Perplexity by the full softmax, the figures of single unranked replies, and a few of those."""
-        batches = self._batches(replies)
-        loss = -sum(self._log_probs(batch).numpy().sum() for batch in batches) / sum(b.total_tokens for b in batches)
+        batches, decode = self._batches(replies), self._run.data.tokenizer.decode
+        loss, tokens = (
+            -sum(self._log_probs(batch).numpy().sum() for batch in batches),
+            sum(b.total_tokens for b in batches),
+        )
+        said = sum(len(words(decode(own))) + 1 for b in batches for own, size in zip(*b.replies, strict=True) if size)
         contexts, queries, true = Exchanges.sample(self._run.data.dialogues("validation"), math.ceil(replies / 8))
         top_k = 1 if self._decoding.search == "beam" else self._decoding.top_k or 10
-        drawn = draw_replies(self._validating_source, contexts, top_k=top_k)
-        figures = {"perplexity": math.exp(loss if loss < 99 else 99), **measure(drawn, true, queries)}
-        return figures, list(zip(contexts, drawn, true, strict=True))[:: max(1, len(drawn) // 8)]
+        drawn = draw_replies(self._source, contexts, top_k=top_k)
+        figures = {
+            name: math.exp(loss / count if loss / count < 99 else 99)
+            for name, count in (("perplexity", tokens), ("word_perplexity", said))
+        }
+        shown = list(zip((context.text for context in contexts), drawn, true, strict=True))
+        return figures | measure(drawn, true, queries), shown[:: max(1, len(drawn) // 8)]
 
     def signatures(self) -> Signatures:
         """With the search and top k fitted to the weights now loaded."""
         self._fit_previews()
-        source, data, decoding = self._source(), self._run.data, self._decoding
+        self.__dict__.pop("_source", None)  # Any that validation traced has no preview.
+        source, data, decoding = self._source, self._run.data, self._decoding
         top_k = decoding.top_k or best_top_k(
             source, Exchanges.sample(data.dialogues("validation"), decoding.tuning_replies)
         )
@@ -79,13 +89,17 @@ class InferenceModel:
         preview = self.model.generator.outputs[0].preview
         return None if preview is None else preview.rank
 
+    @functools.cached_property
     def _source(self) -> CandidateSource:
         return CandidateSource(self.model, self._run.data, self._run.keywords, self._decoding)
 
-    _validating_source = functools.cached_property(_source)
-
     def _batches(self, replies: int) -> list[Batch]:
-        return list(itertools.islice(self._batcher.epoch(), math.ceil(replies / _BATCH_SIZE)))
+        batches: list[Batch] = []
+        for batch in self._batcher.epoch():
+            batches.append(batch)
+            if (replies := replies - batch.total_replies) <= 0:
+                break
+        return batches
 
     def _fit_previews(self) -> None:
         model = self.model
@@ -97,10 +111,7 @@ class InferenceModel:
             passes = model.generator.teacher_force(cache, batch.replies, noise)
             return [run.states[run.layout.weights > 0] for run in passes]
 
-        for output, *seen in zip(model.generator.outputs, *map(states, self._batches(_PREVIEW_REPLIES)), strict=True):
-            weights = output.kernel.numpy(), output.bias.numpy()
-            output.preview = Preview.exact(*weights)
-            if self._decoding.preview:
-                output.preview = Preview.fit(
-                    *weights, np.concatenate(seen), model.vocabulary.counts, self._decoding.candidates
-                )
+        seen = functools.cache(lambda: list(zip(*map(states, self._batches(_PREVIEW_REPLIES)), strict=True)))
+        for i, output in enumerate(model.generator.outputs):
+            own = functools.partial(lambda i: np.concatenate(seen()[i]), i) if self._decoding.preview else None
+            output.fit_preview(own, model.vocabulary.counts, self._decoding.candidates)

@@ -13,7 +13,7 @@ from tf_dialog.runtime import start_tensorflow
 def publish(run: Run, export_dir: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
     """Decodes as the run's last export did, but for `changes`, which later versions keep. Says what went into it."""
     decoding = DecodingSettings.from_dict(run.decoding_flags() | dict(changes))
-    start_tensorflow()
+    start_tensorflow(pretrained=bool(run.bases.generator))
     from tf_dialog.exporting.inference import InferenceModel
 
     with as_private_as([run.record_file], export_dir):

@@ -11,8 +11,10 @@ from tensorflow.core.protobuf import config_pb2, meta_graph_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from tf_dialog.errors import UserError
+from tf_dialog.runtime import threads_an_op
 
 WARMUP_FILE = Path("assets.extra/tf_serving_warmup_requests")
+PRETRAINED_FILE = Path("assets.extra/pretrained.json")  # which model the generator started from, if any
 
 
 class ExportSession:
@@ -20,7 +22,9 @@ class ExportSession:
 
     def __init__(self, version_dir: Path) -> None:
         self.version_dir = version_dir
-        self._session = tf.compat.v1.Session(graph=tf.Graph())
+        threads = threads_an_op(pretrained=(version_dir / PRETRAINED_FILE).exists())
+        config = config_pb2.ConfigProto(intra_op_parallelism_threads=threads)
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         with self._failing_as("does not load"), self._session.graph.as_default():
             meta_graph = tf.compat.v1.saved_model.load(self._session, [tf.saved_model.SERVING], str(version_dir))
         self.signatures: dict[str, meta_graph_pb2.SignatureDef] = {

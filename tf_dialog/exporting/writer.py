@@ -1,6 +1,7 @@
 """Writes a version of an export, tries it as the server would run it, and only then lets it appear."""
 
 import itertools
+import json
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from tf_dialog.exporting.defaults import MAX_ROWS
-from tf_dialog.exporting.session import WARMUP_FILE, ExportSession
+from tf_dialog.exporting.session import PRETRAINED_FILE, WARMUP_FILE, ExportSession
 from tf_dialog.exporting.signatures import Signatures
 from tf_dialog.exporting.versions import list_versions, version_number
 from tf_dialog.storage import flush, locked
@@ -54,12 +55,17 @@ def _save(signatures: Signatures, directory: Path) -> None:
     _tune_execution(directory)
     (directory / "batching_params.pbtxt").write_text(_BATCHING)
     (directory / WARMUP_FILE).parent.mkdir()
+    if base := source.model.bases.generator:  # A folder's path is no business of whoever serves the export.
+        name, revision = base.source["name"], base.source["revision"]
+        (directory / PRETRAINED_FILE).write_text(
+            json.dumps({"name": name if revision else Path(name).name, "revision": revision})
+        )
     with tf.io.TFRecordWriter(str(directory / WARMUP_FILE)) as records:
         for name, function in functions.items():
             log = prediction_log_pb2.PredictionLog()
             log.predict_log.request.model_spec.signature_name = name
             for spec in tf.nest.flatten(function.structured_input_signature):
-                value = tf.make_tensor_proto([_WARMUP_INPUTS[spec.dtype]], spec.dtype)
+                value = tf.make_tensor_proto(["" if spec.name == "roles" else _WARMUP_INPUTS[spec.dtype]], spec.dtype)
                 log.predict_log.request.inputs[spec.name].CopyFrom(value)
             records.write(log.SerializeToString())
 

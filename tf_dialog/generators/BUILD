@@ -8,5 +8,6 @@ py_library(
     deps = [
         "//tf_dialog/data",
         "//tf_dialog/decoding",
+        "//tf_dialog/pretrained",
     ],
 )

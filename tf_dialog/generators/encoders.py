@@ -13,6 +13,7 @@ from tf_dialog.layers.gru import GRUStack, Repeats
 from tf_dialog.layers.layouts import Layout
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.norm import rms_norm
+from tf_dialog.text.roles import Role
 from tf_dialog.text.sequences import History
 
 _AGES = 4  # Turns older than this look alike.
@@ -62,9 +63,12 @@ class DialogueEncoder(Encoder):
         self.words = GRUStack(f"{name}.words", self.config, settings.layers, both_ways=True)
         self.turns = GRUStack(f"{name}.turns", self.config, settings.layers)
         self.ages: Any = self.matrix("ages", _AGES, settings.width) if settings.recall else None
+        self.fact: Any = self.matrix("fact", 1, settings.width) if settings.read_facts else None
 
     def read(self, embedded: tf.Tensor | Repeats, layout: Layout, history: History) -> Encoding:
         states = self.words.scan(embedded, layout)  # eq. 8
+        if self.fact is not None:
+            states += layout.spread(tf.cast(history.roles[:, :1] == int(Role.FACT), tf.float32)) * self.fact
         dialogues = self.config.layout(history.dialogue_lengths, self.settings.max_turns)
         first_rows = tf.cumsum(history.dialogue_lengths, exclusive=True)
         rows = tf.minimum(dialogues.spread(first_rows) + dialogues.steps, layout.count - 1)  # each slot's turn
@@ -101,8 +105,7 @@ def latest_tokens(history: History, most: tf.Tensor | int, width: int | None) ->
     S is `width`, or else as small as it can be.
     """
     ends, own = tf.cumsum(history.lengths), tf.range(tf.size(history.lengths))
-    starts, first_rows = ends - history.lengths, tf.cumsum(history.dialogue_lengths, exclusive=True)
-    first = tf.gather(first_rows, tf.searchsorted(first_rows, own, "right") - 1)
+    starts, first = ends - history.lengths, history.dialogues()[1]
     lengths = tf.minimum(ends - tf.gather(starts, tf.minimum(first, own)), most)
     # Places among all the batch's tokens, laid end to end.
     places = tf.maximum(ends[:, None] - 1 - tf.range(width or tf.maximum(tf.reduce_max(lengths), 1)), 0)

@@ -15,7 +15,7 @@ from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.output import Output
 from tf_dialog.text.sequences import History, Replies
 
-type Cache = Any  # Nested tensors with a row for each context. Only the generator that made it looks inside.
+type Cache = Any  # Nested tensors. Only the generator that made it looks inside.
 
 
 class RollOut(NamedTuple):
@@ -36,6 +36,8 @@ class Generator(BaseLayer, abc.ABC):
 
     embedding: Embedding
     turns_read: int  # how many of a dialogue's latest turns it reads
+    tokens_read = 0  # if not 0, about how many of their tokens at most
+    small_steps = True  # whether writing a token is too little work to share out among cores
 
     @property
     @abc.abstractmethod
@@ -58,9 +60,22 @@ class Generator(BaseLayer, abc.ABC):
     def teacher_force(self, cache: Cache, replies: Replies, noise: Noise) -> list[Pass]:
         """The runs over `replies` that it learns from."""
 
+    def teach(self, history: History, replies: Replies, noise: Noise) -> tuple[Cache, list[Pass]]:
+        """The cache, and the runs over the true `replies`."""
+        cache = self.vary(self.prefill(history, noise), noise)
+        return cache, self.teacher_force(cache, replies, noise)
+
+    def true_log_probs(self, history: History, replies: Replies, noise: Noise) -> tf.Tensor:
+        """`log_probs` of the true replies."""
+        return self.log_probs(self.vary(self.prefill(history, noise), noise), replies, noise)
+
+    def select(self, cache: Cache, rows: tf.Tensor) -> Cache:
+        """The cache of these `rows [n]`."""
+        return take(cache, rows)
+
     def fan_out(self, cache: Cache, rows: tf.Tensor) -> Cache:
         """For writing several drafts to each context: one for each of the ascending `rows [n]`."""
-        return take(cache, rows)
+        return self.select(cache, rows)
 
     def vary(self, cache: Cache, noise: Noise) -> Cache:
         """Gives each row its own noise, if the generator takes any. Call it before writing or scoring."""

@@ -28,6 +28,18 @@ class GeneratorSettings(Settings):
         least=2,
         most=512,
     )
+    read_facts: bool = setting(
+        False, "Read system and tool messages. If not given, `train` sets it where the model and the data allow."
+    )
+    context_tokens: int = setting(
+        320,
+        "Pretrained: a reply is written from about this many of the latest tokens, and from facts.",
+        least=1,
+        most=1024,
+    )
+    tuned_share: float = setting(
+        0.5, "Pretrained: the share of the layers, from the top, that learn.", least=0.01, most=1
+    )
     dropout: float = setting(0.2, "Share of units dropped in training.", least=0, most=0.9)
     halves: str = setting(
         "asynchronous",

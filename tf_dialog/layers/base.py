@@ -38,6 +38,15 @@ class BaseLayer(keras.layers.Layer):
     def matrix(self, name: str, rows: int, columns: int) -> keras.Variable:
         return self.add_weight(name=name, shape=(rows, columns), initializer=self.config.initializer())
 
+    def frozen(self, name: str, shape: tuple[int, ...], dtype: tf.DType = tf.float32) -> keras.Variable:
+        """A weight that waits for pretrained values, and does not learn."""
+        return self.add_weight(
+            name=name, shape=shape, initializer="zeros", dtype=dtype.name, trainable=False, autocast=False
+        )
+
+    def fold(self) -> None:
+        """Readies a model for serving, after its trained weights were assigned."""
+
     def lay_out(self, tokens: tf.Tensor, lengths: tf.Tensor) -> Layout:
         """The layout of padded sequences `[R, T, ...]`."""
         return self.config.layout(lengths, tokens.shape[1])

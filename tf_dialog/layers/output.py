@@ -26,6 +26,11 @@ class Output(BaseLayer):
             self.kernel.role = Role.OUTPUT
         self.preview: Preview | None = None
 
+    def fit_preview(self, states: Callable[[], np.ndarray] | None, counts: np.ndarray, rows: int) -> None:
+        """For serving. With no way to get validation `states [N, H]`, the search is exact."""
+        weights = self.kernel.numpy(), self.bias.numpy()
+        self.preview = Preview.fit(*weights, states(), counts, rows) if states else Preview.exact(*weights)
+
     def bind_for_search(self, offsets: np.ndarray) -> Callable[[tf.Tensor], Distribution]:
         """states [N, H] -> the next token's distribution, with `offsets [V]` added to its logits."""
         if self.preview is not None:

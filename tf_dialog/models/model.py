@@ -8,20 +8,22 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_dialog.data.batches import Batch
+from tf_dialog.data.batches import Batch, Batcher
+from tf_dialog.data.corpus import Corpus
 from tf_dialog.errors import UserError
 from tf_dialog.layers.noise import Noise
 from tf_dialog.layers.softmax_samples import SoftmaxSamples
 from tf_dialog.models.hardware import serving_config, training_config
-from tf_dialog.models.named import NAMED_MODELS, GeneratorBuilder
+from tf_dialog.models.named import NAMED_MODELS, GeneratorBuilder, pretrained_generator
 from tf_dialog.models.optimizer import FusedOptimizer
 from tf_dialog.models.schedule import Schedule, ScheduleSettings, ScheduleState
 from tf_dialog.models.scheduler import Scheduler
 from tf_dialog.models.settings import DeviceSettings, ModelSettings
 from tf_dialog.objectives.objective import Logs
 from tf_dialog.objectives.step import TrainingStep
+from tf_dialog.pretrained.base import FROM_SCRATCH, Base, Bases
 from tf_dialog.scorers.scorer import Scorer
-from tf_dialog.text.tokenizer import Vocabulary
+from tf_dialog.text.tokenizer import Tokenizer, Vocabulary
 
 
 @keras.saving.register_keras_serializable("tf_dialog")
@@ -30,18 +32,33 @@ class DialogueModel(keras.Model):
 
     train_function: Any  # Keras sets it.
 
-    def __init__(self, settings: ModelSettings, vocabulary: Vocabulary, device: DeviceSettings | None) -> None:
-        """With no `device` to train on, it is built for serving."""
+    def __init__(
+        self,
+        settings: ModelSettings,
+        vocabulary: Vocabulary,
+        device: DeviceSettings | None,
+        bases: Bases = FROM_SCRATCH,
+    ) -> None:
+        """With no `device` to train on, it is built for serving. Pretrained parts wait for `load_bases`."""
         super().__init__(name=settings.model, dtype="float32")
-        self.settings, self.vocabulary, self.device = settings, vocabulary, device
+        self.settings, self.vocabulary, self.device, self._bases = settings, vocabulary, device, lambda: bases
         self.config = training_config(settings, device) if device else serving_config(settings)
         build_generator, objective, self.mixes_keywords = NAMED_MODELS[settings.model]
-        self.generator = build_generator(GeneratorBuilder(settings, vocabulary, self.config))
-        self.objective = objective(self.generator, settings, vocabulary)
+        if bases.generator:
+            self.config = dataclasses.replace(self.config, width=bases.generator.config["hidden_size"])
+            self.generator = pretrained_generator(bases.generator, settings, vocabulary, self.config)
+        else:
+            self.generator = build_generator(GeneratorBuilder(settings, vocabulary, self.config))
+        encoder = {"encoder": bases.encoder} if bases.encoder else {}
+        self.objective = objective(self.generator, settings, vocabulary, **encoder)
         self.progress = tf.Variable(1.0, trainable=False)  # how much of the run is over, for losses with a schedule
         self.held_out_nll = keras.metrics.Mean(name="held_out_nll")
         self._warming_up = self._default_optimizer = False
         self.built = True
+
+    @property
+    def bases(self) -> Bases:
+        return self._bases()  # Keras would rebuild a tuple that it is given to hold.
 
     @property
     def scorer(self) -> Scorer | None:
@@ -74,8 +91,28 @@ class DialogueModel(keras.Model):
 
     def call(self, batch: Batch) -> tf.Tensor:
         """[R] the log-probability of each true reply."""
-        noise, generator = Noise(batch.seeds), self.generator
-        return generator.log_probs(generator.vary(generator.prefill(batch.history, noise), noise), batch.replies, noise)
+        return self.generator.true_log_probs(batch.history, batch.replies, Noise(batch.seeds))
+
+    def load_bases(self, tokenizer: Tokenizer) -> None:
+        """Reads the pretrained weights from their folders."""
+        generator, encoder = self.bases
+        try:
+            if generator:
+                self.generator.load(generator)
+            if encoder:
+                self.objective.matcher.load(encoder, tokenizer.pieces())
+        except (LookupError, ValueError) as error:
+            raise UserError(
+                f"the pretrained weights do not fit their config.json and tokenizer.json: {error}"
+            ) from None
+
+    def batcher(self, corpus: Corpus, size: int, seed: int = 0) -> Batcher:
+        """Batches as this model reads them."""
+        settings, streamed, padded = self.settings, bool(self.generator.tokens_read), self.config.layout.static
+        corpus = corpus.with_facts() if settings.read_facts else corpus
+        return Batcher(
+            corpus, size, settings.max_turns, settings.max_turn_tokens, seed=seed, padded=padded, streamed=streamed
+        )
 
     def compile(self, optimizer: Any = None, discriminator_optimizer: Any = None, **options: Any) -> None:
         """Each optimizer is any of Keras', or by default a `FusedOptimizer`. The padded layout is compiled with XLA.
@@ -113,7 +150,7 @@ class DialogueModel(keras.Model):
 
         def train_function(iterator: Iterator[Batch]) -> Logs:
             strategy, batch = self.distribute_strategy, next(iterator)
-            logs = strategy.run(step, (batch,)) | {"tokens": batch.total_tokens}
+            logs = strategy.run(step, (batch,)) | {"tokens": batch.total_tokens, "read_tokens": batch.read_tokens}
             return {name: strategy.experimental_local_results(value)[0] for name, value in logs.items()}
 
         self.train_function = train_function if self.run_eagerly else tf.function(train_function, autograph=False)
@@ -159,13 +196,15 @@ class DialogueModel(keras.Model):
             "settings": dataclasses.asdict(self.settings),
             "vocabulary": {name: column.tolist() for name, column in self.vocabulary._asdict().items()},
             "device": self.device and dataclasses.asdict(self.device),
+            "bases": [base and base.config for base in self.bases],
         }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         vocabulary = Vocabulary(**{name: np.array(column) for name, column in config["vocabulary"].items()})
         device = config["device"] and DeviceSettings.from_dict(config["device"])
-        return cls(ModelSettings.from_dict(config["settings"]), vocabulary, device)
+        bases = Bases(*(shape and Base(shape) for shape in config.get("bases", ())))
+        return cls(ModelSettings.from_dict(config["settings"]), vocabulary, device, bases)
 
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:

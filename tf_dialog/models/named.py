@@ -10,6 +10,7 @@ from tf_dialog.generators.generator import Generator
 from tf_dialog.generators.halves import AsynchronousHalves, ForwardScoredHalves, SeparateHalves
 from tf_dialog.generators.head import Head
 from tf_dialog.generators.latents import LatentNoise, NormalNoise, UniformNoise
+from tf_dialog.generators.pretrained import PretrainedGenerator
 from tf_dialog.generators.synchronous import SynchronousHalves
 from tf_dialog.generators.transformer import TransformerDecoder, TransformerEncoder
 from tf_dialog.generators.variational import PRIOR_NOISE, VariationalGenerator
@@ -22,6 +23,7 @@ from tf_dialog.objectives.hredgan import HredGAN
 from tf_dialog.objectives.likelihood import Likelihood
 from tf_dialog.objectives.objective import Objective
 from tf_dialog.objectives.vhred import EvidenceBound
+from tf_dialog.pretrained.base import Base
 from tf_dialog.text.tokenizer import Vocabulary
 
 _NOISE_SIZE = 64
@@ -101,6 +103,11 @@ class GeneratorBuilder:
 
     def _decoder(self, name: str, latent: LatentNoise | None = None, embedding: Embedding | None = None) -> GRUDecoder:
         return GRUDecoder(name, embedding or self._embedding, self._settings, self._vocabulary.counts, latent)
+
+
+def pretrained_generator(base: Base, settings: ModelSettings, vocabulary: Vocabulary, config: LayerConfig) -> Generator:
+    generator = PretrainedGenerator(base.config, config, settings, vocabulary.counts)
+    return generator
 
 
 class NamedModel(NamedTuple):

@@ -7,6 +7,7 @@ from tf_dialog.settings import Settings, setting
 
 MODELS = ("aboots", "seq2bf", "aboots_bf", "hred", "vhred", "hredgan", "daim", "transformer", "seq2seq")
 KEYWORD_MODELS = ("seq2bf", "aboots_bf")
+DIALOGUE_MODELS = ("aboots", "aboots_bf", "hred", "vhred", "hredgan")  # They read turn by turn, and so can read facts.
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,7 +6,8 @@
     distractor                                            0
     free-running sample     alpha * Q                     cosine of its features and the true reply's
 
-With `--matching`, Q is multiplied by the `Matcher`'s verdict. On a `KeywordGenerator` this is `aboots_bf`.
+With `--matching`, Q is multiplied by the verdict of the `Matcher`, or of a pretrained `Relevance`.
+ On a `KeywordGenerator` this is `aboots_bf`.
 """
 
 import math
@@ -25,20 +26,30 @@ from tf_dialog.objectives.objective import Logs
 from tf_dialog.objectives.settings import ObjectiveSettings
 from tf_dialog.objectives.step import TrainingStep
 from tf_dialog.objectives.straight_through import argmax_replies, straight_through
+from tf_dialog.pretrained.base import Base
 from tf_dialog.scorers.discriminator import Discriminator
 from tf_dialog.scorers.matcher import Matcher
-from tf_dialog.scorers.scorer import Pairs, Scorer
+from tf_dialog.scorers.relevance import Relevance
+from tf_dialog.scorers.scorer import Pairs, RelevanceScorer, Scorer
+from tf_dialog.text.sequences import Replies
 from tf_dialog.text.tokenizer import Vocabulary
 
 
 class ABoots(Likelihood):
     adversarial = True
 
-    def __init__(self, generator: Generator, settings: ObjectiveSettings, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, generator: Generator, settings: ObjectiveSettings, vocabulary: Vocabulary, encoder: Base | None = None
+    ) -> None:
         super().__init__(generator, settings, vocabulary)
         each_word = settings.discrimination == "word"
         self.discriminator = Discriminator(generator.embedding, settings.layers, each_word=each_word)
-        self.matcher = Matcher(generator.embedding, vocabulary.counts) if settings.matching else None
+        matcher: RelevanceScorer | None = None
+        if encoder:
+            matcher = Relevance(encoder.config, self.config, len(vocabulary.counts), settings.tuned_share)
+        elif settings.matching:
+            matcher = Matcher(generator.embedding, vocabulary.counts)
+        self.matcher = matcher
 
     @property
     def scorer(self) -> Scorer:
@@ -61,13 +72,13 @@ class ABoots(Likelihood):
 
     def warm_up_losses(self, step: TrainingStep) -> Logs:
         """The matcher is cheap and needs no samples, so it learns from the first step."""
-        cache = step.read(self.generator)
-        return self.likelihood(step, cache) | self._matching(self.generator.encoding(cache), step.batch)
+        cache, taught = step.teach(self.generator)
+        return {"generator_loss": step.nll(taught)} | self._matching(self.generator.encoding(cache), step.batch)
 
     def losses(self, step: TrainingStep) -> Logs:
         settings, batch, generator = self.settings, step.batch, self.generator
-        cache = step.read(generator)
-        encoding, taught = generator.encoding(cache), generator.teacher_force(cache, batch.replies, step.noise)
+        cache, taught = step.teach(generator)
+        encoding = generator.encoding(cache)
         (drawn, choices, _), retraced = step.roll_out(generator, cache, self.sampler)
 
         gaussian, nudge = settings.sampling == "gaussian", None
@@ -79,7 +90,9 @@ class ABoots(Likelihood):
         q = tf.sigmoid(sample.logits)  # [R, T]
         words = tf.sequence_mask(drawn.lengths, tf.shape(q)[1], tf.float32)
         if self.matcher:
-            q *= tf.stop_gradient(self.matcher.score_each(Pairs(encoding, drawn)))[:, None]
+            with step.untaped():
+                relevance = self.matcher.score_each(Pairs(self.matcher.encode(batch.history, encoding), drawn))
+            q *= tf.stop_gradient(relevance)[:, None]
         if gaussian:  # eq. 7: the gradient of Q itself, through the argmax
             bootstrapped = -tf.reduce_sum(q * words)
         else:  # eq. 6, 15: the sample's likelihood, weighted by Q
@@ -95,15 +108,15 @@ class ABoots(Likelihood):
         return {
             "generator_loss": settings.beta * step.nll(taught) + settings.alpha * bootstrapped / batch.total_tokens,
             "discriminator_loss": judged / units,
-            **self._matching(encoding, batch),
+            **self._matching(encoding, batch, drawn),
             "sample_length_ratio": tf.cast(tf.reduce_sum(drawn.lengths), tf.float32) / batch.total_tokens,
             **{f"score_of_{name}": tf.reduce_sum(v.scores) / batch.total_replies for name, v in verdicts.items()},
         }
 
-    def _matching(self, encoding: Encoding, batch: Batch) -> Logs:
+    def _matching(self, encoding: Encoding, batch: Batch, drawn: Replies | None = None) -> Logs:
         if not self.matcher:
             return {}
-        return {"matcher_loss": self.matcher.loss(encoding, batch.replies, batch.pool) / batch.total_replies}
+        return {"matcher_loss": self.matcher.loss(encoding, batch, drawn) / batch.total_replies}
 
     def _reinforce(
         self, step: TrainingStep, retraced: list[Pass], choices: tf.Tensor, q: tf.Tensor, words: tf.Tensor

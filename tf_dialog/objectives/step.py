@@ -31,6 +31,10 @@ class TrainingStep(NamedTuple):
         """The generator's cache of the batch's contexts, or of another `history`."""
         return generator.vary(generator.prefill(history or self.batch.history, self.noise), self.noise)
 
+    def teach(self, generator: Generator) -> tuple[Cache, list[Pass]]:
+        """The generator's cache of the batch's contexts, and its runs over the true replies."""
+        return generator.teach(self.batch.history, self.batch.replies, self.noise)
+
     def nll(self, passes: list[Pass]) -> tf.Tensor:
         """The passes' negative log-likelihood, per true token."""
         return sum(tf.reduce_sum(run.losses(self.samples)) for run in passes) / self.batch.total_tokens

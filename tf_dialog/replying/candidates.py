@@ -11,33 +11,21 @@ from tf_dialog.decoding.beam_search import BeamSearch
 from tf_dialog.decoding.loop import Request, take
 from tf_dialog.decoding.rules import Rules, loop_tokens
 from tf_dialog.decoding.search import Drafts, Search
-from tf_dialog.generators.encoding import Encoding
-from tf_dialog.generators.generator import Cache
 from tf_dialog.keywords.predictor import KeywordPredictor
 from tf_dialog.keywords.table import KeywordTable
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.model import DialogueModel
-from tf_dialog.replying.guards import Conversations, Guards, Unchecked
-from tf_dialog.replying.lexicon import Lexicon
-from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
+from tf_dialog.replying.guards import Guards, Unchecked
+from tf_dialog.replying.options import OPTION_SPECS, Options
+from tf_dialog.replying.reading import CONTEXT_SPECS, Contexts, Reader, Reading
 from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
-from tf_dialog.text.graph import GraphTokenizer, earliest, latest, rewrite
-from tf_dialog.text.graph_masking import GraphMasker, Unmasked
+from tf_dialog.text.graph import rewrite
 from tf_dialog.text.sequences import Replies
 from tf_dialog.text.spacing import BLANK, SPACES
 from tf_dialog.text.tokenizer import EOS
 
 LIKELY_KEYWORDS = 4  # how many of them aboots_bf draws candidates around
 _FEWEST_IN_A_HALF = 8
-_TURNS_REMEMBERED = 8  # by the guards, even where the model reads fewer
-
-
-class Reading(NamedTuple):
-    """B contexts, encoded."""
-
-    cache: Cache
-    conversations: Conversations
-    seeds: tf.Tensor  # [B] a hash of the last turn, so that contexts do not share their luck
 
 
 class Candidates(NamedTuple):
@@ -50,29 +38,27 @@ class Candidates(NamedTuple):
     log_probs: tf.Tensor
     words: Replies  # [B, K, T]
     heard: Replies  # [B, F, S] the words of the latest turns
-    encoding: Encoding  # [B]
-    contexts: tf.Tensor  # [B]
+    reading: Reading  # [B]
 
 
 class CandidateSource:
+    """Writes candidates, and has the guards check them."""
+
     def __init__(
         self, model: DialogueModel, data: Prepared, keywords: KeywordTable | None, settings: DecodingSettings
     ) -> None:
-        self.model, self.settings = model, settings
-        self.tokenizer = GraphTokenizer(data.tokenizer)
+        self.model, self.settings, self.reader = model, settings, Reader(model, data)
+        self.tokenizer = self.reader.tokenizer
         self.predictor = KeywordPredictor(keywords) if keywords else None
-        self.masker = GraphMasker(public) if (public := data.public) else Unmasked()
-        lexicon = Lexicon(turn for dialogue in data.dialogues("train") for turn in dialogue.turns)
-        self.guards = Guards(self.masker, lexicon, settings.banned_words)
+        self.guards = Guards.fit(self.reader.masker, data, settings, pretrained=bool(model.bases.generator))
         self._rules = Rules(
             data.tokenizer.pieces(), loop_tokens(data.tokenizer, data.counts), data.corpus("train").tokens
         )
-        # Each is traced once, whatever the number of candidates.
-        self.read = tf.function(self._read, input_signature=[TEXT], autograph=False)
+        # It is traced once, whatever the number of candidates.
         count = tf.TensorSpec([], tf.int32)
-        self.sample = tf.function(self._sample, input_signature=[TEXT, OPTION_SPECS, count], autograph=False)
+        self.sample = tf.function(self._sample, input_signature=[CONTEXT_SPECS, OPTION_SPECS, count], autograph=False)
 
-    def beam(self, contexts: tf.Tensor, options: Options) -> tuple[Candidates, tf.Tensor]:
+    def beam(self, contexts: Contexts, options: Options) -> tuple[Candidates, tf.Tensor]:
         """The beam, best first, and its scores."""
         search = BeamSearch(self.settings.candidates, self.settings.length_penalty)
         found = self._write(contexts, options, lambda _: search, search.group)
@@ -82,38 +68,14 @@ class CandidateSource:
         assert self.predictor is not None
         return self.predictor(turns, count)
 
-    def tokens(self, contexts: tf.Tensor, replies: tf.Tensor) -> Replies:
-        """Of `replies [B]`, each masked as the next turn of its context."""
-        replies = rewrite(earliest(replies, MOST_TOKENS), [("\n", " ")])
-        return self.tokenizer.replies(self.masker.mask_replies(self._latest(contexts), replies), MOST_TOKENS)
-
-    def last_turns(self, contexts: tf.Tensor) -> tf.Tensor:
-        return rewrite(self.masker.mask(self._latest(contexts))[0], [(".*\n", "")])
-
-    def _latest(self, contexts: tf.Tensor) -> tf.Tensor:
-        return latest(contexts, max(self.model.generator.turns_read, 2) * self.model.settings.max_turn_tokens)
-
-    def _read(self, contexts: tf.Tensor) -> Reading:
-        turns_read, max_tokens = self.model.generator.turns_read, self.model.settings.max_turn_tokens
-        masked, values = self.masker.mask(self._latest(contexts))
-        history, texts = self.tokenizer.history(masked, max(turns_read, _TURNS_REMEMBERED), max_tokens)
-        last, ages = tf.cumsum(history.dialogue_lengths) - 1, tf.range(max(turns_read, _TURNS_REMEMBERED))
-        there = ages < history.dialogue_lengths[:, None]
-        turns = tf.where(there, tf.gather(texts, tf.where(there, last[:, None] - ages, 0)), "")
-        noise = Noise(tf.strings.to_hash_bucket_fast(turns[:, 0], 2**62))
-        if turns_read < _TURNS_REMEMBERED:
-            history, _ = self.tokenizer.history(masked, turns_read, max_tokens)
-        cache = take(self.model.generator.prefill(history, noise), tf.cumsum(history.dialogue_lengths) - 1)
-        return Reading(cache, Conversations(turns, values), noise.seeds)
-
-    def _sample(self, contexts: tf.Tensor, options: Options, count: tf.Tensor) -> Candidates:
+    def _sample(self, contexts: Contexts, options: Options, count: tf.Tensor) -> Candidates:
         return self._write(contexts, options, functools.partial(options.sampler, self.settings), count)
 
     def _write(
-        self, contexts: tf.Tensor, options: Options, search: Callable[[tf.Tensor], Search], count: int | tf.Tensor
+        self, contexts: Contexts, options: Options, search: Callable[[tf.Tensor], Search], count: int | tf.Tensor
     ) -> Candidates:
         """`search` gives the search for drafts that answer some rows."""
-        reading, drafts = self.read(contexts), tf.range(tf.size(contexts) * count)
+        reading, drafts = self.reader.read(contexts), tf.range(tf.size(contexts.texts) * count)
         rows = drafts // count
         group = search(rows).group
         # A beam is one slot: its rows start alike. So do greedy drafts, of which there is but one to be had.
@@ -135,18 +97,17 @@ class CandidateSource:
                 rules=self._rules,
             )  # fmt: skip
             generator = self.model.generator
-            cache = (generator.fan_out if self.settings.candidates > 1 else take)(reading.cache, own)
+            cache = (generator.fan_out if self.settings.candidates > 1 else generator.select)(reading.cache, own)
             return generator.write(generator.vary(cache, noise), request)
 
-        found = _in_halves(write, drafts, group)
+        found = _in_halves(write, drafts, group) if self.model.generator.small_steps else write(drafts)
         tokens = Replies(found.tokens[:, : tf.reduce_max(found.lengths)], found.lengths)
         finished = tf.reduce_any(tokens.tokens == EOS, 1)
         written = Unchecked(self.tokenizer.text(tokens.tokens), keywords, finished, found.log_probs)
         texts, faults, own_words, turns_words = self.guards.check(written, rows, reading.conversations, steered)
-        words = own_words.padded(tf.size(contexts), count)
+        words = own_words.padded(tf.size(contexts.texts), count)
         heard = turns_words.padded(*tf.unstack(tf.shape(reading.conversations.turns)))
-        encoding = self.model.generator.encoding(reading.cache)
-        return Candidates(texts, keywords, faults, tokens, found.log_probs, words, heard, encoding, contexts)
+        return Candidates(texts, keywords, faults, tokens, found.log_probs, words, heard, reading)
 
     def _choose_keywords(self, last_turns: tf.Tensor, rows: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
         """[B * K] seq2bf's best keyword; for aboots_bf, several, and none."""

@@ -1,17 +1,24 @@
 """What every candidate must pass, as text, whichever generator and tokenizer wrote it."""
 
 import enum
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_dialog.data.preparation import Prepared
 from tf_dialog.replying.censor import censor
+from tf_dialog.replying.figures import FigureGuard
 from tf_dialog.replying.lexicon import Lexicon
+from tf_dialog.replying.profanity import unused_profanity
+from tf_dialog.replying.settings import DecodingSettings
 from tf_dialog.replying.words import Words
+from tf_dialog.text.dictionary import english_words
 from tf_dialog.text.graph import rewrite
 from tf_dialog.text.graph_masking import Unmasked
+from tf_dialog.text.placeholders import BLANK_TO_FILL
 from tf_dialog.text.spacing import BLANK
 
 _SURE = math.log(0.2)  # A reply as likely as this may repeat an earlier turn, as "Bye." does.
@@ -37,6 +44,7 @@ class Conversations(NamedTuple):
     """What the guards know of B contexts."""
 
     turns: tf.Tensor  # [B, F] the latest first, masked; "" where there are no more
+    texts: tf.Tensor  # [B] masked, with the facts and whatever the reply is to start with
     values: tf.Tensor  # [B, P] what each placeholder stands for
 
 
@@ -57,9 +65,18 @@ class Checked(NamedTuple):
 
 
 class Guards(tf.Module):
-    def __init__(self, masker: Unmasked, lexicon: Lexicon, banned_words: Sequence[str]) -> None:
+    def __init__(self, masker: Unmasked, lexicon: Lexicon, figures: FigureGuard, banned_words: Sequence[str]) -> None:
         super().__init__()
-        self.masker, self._lexicon, self._banned_words = masker, lexicon, tuple(banned_words)
+        self.masker, self._lexicon, self._figures, self._banned_words = masker, lexicon, figures, tuple(banned_words)
+
+    @classmethod
+    def fit(cls, masker: Unmasked, data: Prepared, settings: DecodingSettings, *, pretrained: bool) -> Guards:
+        """A `pretrained` generator knows more words than the training data does, good and bad."""
+        texts = (text for d in data.dialogues("train") for text in (*d.turns, *(fact for _, fact in d.facts)))
+        replies = (turn for d in data.dialogues("train") for turn in itertools.compress(d.turns, d.learned))
+        banned = [*settings.banned_words, *(unused_profanity(replies) if pretrained and settings.ban_profanity else ())]
+        lexicon = Lexicon(itertools.chain(english_words() if pretrained else (), texts))
+        return cls(masker, lexicon, FigureGuard(data.dialogues("train")), banned)
 
     def bans(self, texts: tf.Tensor) -> tf.Tensor:
         return censor(texts, self._banned_words) != texts
@@ -67,10 +84,15 @@ class Guards(tf.Module):
     def check(self, written: Unchecked, rows: tf.Tensor, conversations: Conversations, steered: tf.Tensor) -> Checked:
         """`rows [B * K]` gives each candidate's context, and `steered` whether the caller chose its keyword."""
         words, heard, asked = Words.of(written.texts), Words.of(conversations.turns), Words.of(written.keywords)
-        owners = tf.concat([heard.rows // tf.shape(conversations.turns)[1], tf.gather(rows, asked.rows)], 0)
-        given = Words(owners, owners, tf.concat([heard.hashes, asked.hashes], 0))
+        told = Words.of(conversations.texts)
+        owners = tf.concat([told.rows, tf.gather(rows, asked.rows)], 0)
+        given = Words(owners, owners, tf.concat([told.hashes, asked.hashes], 0))
         known = self._lexicon.cut_unknown(written.texts, words, rows, given)
-        restored, blank = self.masker.restore(known, conversations.values, rows, steered)
+        steering = tf.strings.unsorted_segment_join(
+            tf.where(steered, written.keywords, ""), rows, tf.size(conversations.texts), " "
+        )
+        supported = self._figures.blank(known, rows, conversations.texts + " " + steering)
+        restored = self.masker.restore(supported, conversations.values, rows, steered)
         allowed = censor(restored, self._banned_words)
         cut = (known != written.texts) | (allowed != restored)
         said_before = tf.reduce_any(
@@ -78,7 +100,7 @@ class Guards(tf.Module):
         )
         found = {
             Fault.REPEATS_A_TURN: said_before & (written.log_probs < _SURE),
-            Fault.HAS_A_BLANK: blank,
+            Fault.HAS_A_BLANK: tf.strings.regex_full_match(restored, f"(?s).*{BLANK_TO_FILL}.*"),
             Fault.LOST_A_WORD: cut,
             Fault.CUT_OFF: ~written.finished,
         }

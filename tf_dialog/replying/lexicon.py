@@ -1,4 +1,4 @@
-"""The words that a reply may hold: those of the training data, of its own context, and of its keyword."""
+"""The words that a reply may hold: those that its model learned, and those of its own context, and of its keyword."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ import tensorflow as tf
 from tf_dialog.keywords.query import WORD
 from tf_dialog.replying.words import Words
 from tf_dialog.text.graph import rewrite
-from tf_dialog.text.graph_masking import HashSet, Pieces
+from tf_dialog.text.graph_masking import HashSet, Pieces, among
 from tf_dialog.text.marking import EDGE
 from tf_dialog.text.spacing import LINE_BREAK
 from tf_dialog.text.tokenizer import MASK
@@ -29,9 +29,7 @@ class Lexicon(tf.Module):
         """`texts [n]`, whose `words` these are, less the unknown ones. Each may use the `given` words of its row."""
 
         def with_unknown_words(words: Words, rows: tf.Tensor) -> tf.Tensor:
-            own = words.hashes + tf.cast(tf.gather(rows, words.rows), tf.int64)
-            firsts = tf.unique(tf.concat([given.hashes + tf.cast(given.rows, tf.int64), own], 0)).idx
-            was_given = firsts[tf.size(given.rows) :] <= tf.reduce_max(firsts[: tf.size(given.rows)])
+            was_given = among(words.hashes, tf.gather(rows, words.rows), given.hashes, given.rows)
             unknown = tf.cast(~(was_given | self._known.holds(words.hashes)), tf.int32)
             return tf.math.unsorted_segment_sum(unknown, words.rows, tf.size(rows)) > 0
 

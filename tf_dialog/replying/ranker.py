@@ -40,4 +40,4 @@ class Ranker:
 
     def _judge(self, found: Candidates) -> tf.Tensor:
         assert self._scorer is not None
-        return self._scorer.score(Pairs(found.encoding, found.tokens, found.contexts, found.texts))
+        return self._scorer.score(Pairs(found.reading.encoding, found.tokens))

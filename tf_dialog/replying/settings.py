@@ -28,6 +28,7 @@ class DecodingSettings(Settings):
     )
     length_penalty: float = setting(1.0, "Beam search: 0 ranks by probability; more favours length.", least=0, most=10)
     banned_words: tuple[str, ...] = setting((), "Words or phrases, in any case, that no reply may hold.")
+    ban_profanity: bool = setting(True, "Pretrained: ban the slurs and obscenities that no training reply uses.")
     predict_keywords: bool = setting(True, "Keyword models: choose a keyword when the caller gives none.")
     preview: bool = setting(True, "Find likely tokens from a smaller table, if validation shows that it agrees.")
     tuning_replies: int = setting(250, "Validation replies on which --top_k=0 chooses.", least=1)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-FORMAT = 3
+FORMAT = 4
 # The flags that each format added, with the values that runs before it were trained by.
 _ADDED_BY_FORMAT: dict[int, dict[str, Any]] = {
     2: {"recall": 0, "matching": False, "weight_decay": 0.0},
@@ -16,6 +16,7 @@ _ADDED_BY_FORMAT: dict[int, dict[str, Any]] = {
         "normalize_turns": False,
         "subtract_input": False,
     },
+    4: {"pretrained": "none", "encoder": "none", "read_facts": False},
 }
 
 

@@ -18,22 +18,35 @@ from tf_dialog.data.sources import BUILT_IN, find
 from tf_dialog.errors import UserError
 from tf_dialog.keywords.settings import KeywordSettings
 from tf_dialog.models.schedule import Schedule, ScheduleState
-from tf_dialog.models.settings import KEYWORD_MODELS, DeviceSettings, ModelSettings, OptimizerSettings
+from tf_dialog.models.settings import DIALOGUE_MODELS, KEYWORD_MODELS, DeviceSettings, ModelSettings, OptimizerSettings
 from tf_dialog.permissions import as_private_as
+from tf_dialog.pretrained.base import Base, Bases
+from tf_dialog.pretrained.fetching import fetch
 from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
+from tf_dialog.runs import pretraining
 from tf_dialog.runs.checkpoints import Checkpoints
 from tf_dialog.runs.lengths import fit_turn_tokens
 from tf_dialog.runs.migration import FORMAT, migrate
+from tf_dialog.runs.pretraining import PretrainedSettings
 from tf_dialog.runs.records import check_flags, damaged, read_record, write_record
 from tf_dialog.runs.settings import TrainingSettings
 from tf_dialog.settings import Settings
 from tf_dialog.storage import PARTIAL, locked, replacing
-from tf_dialog.text.tokenizer import TokenizerSettings
+from tf_dialog.text.byte_level import ByteTokenizer
+from tf_dialog.text.tokenizer import Tokenizer, TokenizerSettings
 
 if TYPE_CHECKING:
     from tf_dialog.keywords.table import KeywordTable
 
-_LASTING_GROUPS = ReadSettings, PrivacySettings, SplitSettings, TokenizerSettings, ModelSettings, KeywordSettings
+_LASTING_GROUPS = (
+    ReadSettings,
+    PrivacySettings,
+    SplitSettings,
+    PretrainedSettings,
+    TokenizerSettings,
+    ModelSettings,
+    KeywordSettings,
+)
 GROUPS = TrainingSettings, *_LASTING_GROUPS, OptimizerSettings, DeviceSettings, DecodingSettings
 # What cannot change once a run has begun. Files are compared by content, not by name.
 _LASTING = {f.name for group in _LASTING_GROUPS for f in dataclasses.fields(group)} | {
@@ -47,9 +60,10 @@ _PATHS = *_FILES, "init_from"
 # What a run takes over from its --init_from.
 _INHERITED = (
     *("tokenizer", "vocab_size", "width", "layers", "attention", "tied", "residual", "copy", "recall"),
-    *("embedding_scale", "normalize_turns", "subtract_input"),
+    *("embedding_scale", "normalize_turns", "subtract_input", "tuned_share", "pretrained", "encoder"),
 )
 _ALWAYS_STORED = {"data", "model", "width", "layers", "tokenizer", "seed"}
+_BASES = "pretrained", "encoder"  # flags, and the folders that hold what they name
 RECORD = "run.json"
 
 
@@ -101,10 +115,11 @@ class Run:
             run._store()
             run._prepare()
         except UserError:  # The data was refused, so there is no run, and other flags can be tried here.
-            shutil.rmtree(path / "data", ignore_errors=True)
+            for folder in "data", *_BASES:
+                shutil.rmtree(path / folder, ignore_errors=True)
             run.record_file.unlink()
             raise
-        return run._with_fitted_lengths()
+        return run._with_fitted_settings()
 
     def _resume(self, given: Mapping[str, Any]) -> Run:
         flags = _complete({**self.flags, **given, "run_dir": str(self.path)})
@@ -128,7 +143,7 @@ class Run:
         self.keep_decoding(changes)
         run._store()
         run._prepare()
-        return run._with_fitted_lengths()
+        return run._with_fitted_settings()
 
     def settings[S: Settings](self, group: type[S]) -> S:
         return group.from_dict(self.flags)
@@ -139,6 +154,18 @@ class Run:
             return Prepared(self.path / "data")
         except ValueError, LookupError, TypeError, EOFError, RuntimeError:
             raise damaged(self.path / "data") from None
+
+    @property
+    def bases(self) -> Bases:
+        try:
+            return Bases(*(Base.open(self.path / name) if (self.path / name).exists() else None for name in _BASES))
+        except ValueError, FileNotFoundError:
+            raise damaged(self.path / _BASES[0]) from None
+
+    @property
+    def sources(self) -> dict[str, dict[str, str] | None]:
+        """For `pretrained` and `encoder`, the name and revision of what was used."""
+        return {name: base and base.source for name, base in zip(_BASES, self.bases, strict=True)}
 
     @property
     def keywords(self) -> KeywordTable | None:
@@ -209,13 +236,17 @@ class Run:
             state.stale = (self.checkpoints.latest() or self.checkpoints.best()).state["stale"]
         return not schedule.finished(state)
 
-    def _with_fitted_lengths(self) -> Run:
-        """Lengths that were not given follow the data. From the first checkpoint on, they stay."""
+    def _with_fitted_settings(self) -> Run:
+        """Settings that were not given follow the data and the generator. From the first checkpoint on, they stay."""
         if self.checkpoints.steps():
             return self
-        flags = dict(self.flags)
+        flags, corpus, pretrained = dict(self.flags), self.data.corpus("train"), bool(self.bases.generator)
+        if pretrained:
+            flags |= {name: value for name, value in pretraining.DEFAULTS.items() if name not in self.given}
+        wanted = flags["read_facts"] if "read_facts" in self.given else pretrained or bool(corpus.fact_tokens.size)
+        flags["read_facts"] = wanted and flags["model"] in DIALOGUE_MODELS
         if "max_turn_tokens" not in self.given:
-            flags["max_turn_tokens"] = fit_turn_tokens(self.data.corpus("train"))
+            flags["max_turn_tokens"] = fit_turn_tokens(corpus.with_facts() if flags["read_facts"] else corpus)
         if "max_tokens" not in self.given:
             flags["max_tokens"] = min(flags["max_turn_tokens"], MOST_TOKENS)
         run = dataclasses.replace(self, flags=flags)
@@ -228,7 +259,7 @@ class Run:
         if not (self.path / "data").exists():
             tokenizer = Run.open(Path(self.flags["init_from"])).data.tokenizer if self.flags["init_from"] else None
             split, tokens = self.settings(SplitSettings), self.settings(TokenizerSettings)
-            prepare(self.path / "data", read, split, tokens, tokenizer, privacy)
+            prepare(self.path / "data", read, split, tokens, tokenizer, privacy, self._fetch_bases)
         if self.flags["model"] in KEYWORD_MODELS and not self._keywords_file.exists():
             from tf_dialog.keywords.table import count_keywords
 
@@ -240,6 +271,18 @@ class Run:
                 table = count_keywords(dialogues, keywords, self.data.tokenizer.can_spell)
             with replacing(self._keywords_file) as draft:
                 table.save(draft)
+
+    def _fetch_bases(self, english: bool) -> Tokenizer | None:
+        """Copies any pretrained models into the run, which then needs no hub. Gives the generator's tokenizer."""
+        if source := self.flags["init_from"]:
+            names = {flag: str(Path(source, flag)) for flag in _BASES if Path(source, flag).exists()}
+            pretraining.choose(self.flags | dict.fromkeys(_BASES, pretraining.NONE) | names, (), english)
+        else:
+            names = pretraining.choose(self.flags, self.given, english)
+        for flag, name in names.items():
+            if not (self.path / flag).exists():
+                fetch(flag, name, self.path / flag)
+        return (generator := self.bases.generator) and ByteTokenizer.convert(generator.tokenizer)
 
     def _differences(self, old: Run) -> str:
         settings = [name for name in sorted(_LASTING - set(_PATHS)) if self.flags[name] != old.flags[name]]

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tf_dialog.data.batches import Batch
 from tf_dialog.decoding.loop import take
 from tf_dialog.generators.encoding import Encoding
 from tf_dialog.layers.embedding import Embedding
 from tf_dialog.layers.linear import Linear
 from tf_dialog.layers.norm import rms_norm
 from tf_dialog.layers.pointer import find
-from tf_dialog.scorers.scorer import Pairs, Scorer
+from tf_dialog.scorers.scorer import Pairs, RelevanceScorer
 from tf_dialog.text.sequences import Replies
 
 
@@ -29,7 +30,7 @@ class _Side(NamedTuple):
     weights: tf.Tensor | None = None  # [R, S] what each of a reply's tokens adds if the context holds it
 
 
-class Matcher(Scorer):
+class Matcher(RelevanceScorer):
     """It reads the generator's embeddings and encodings, and no gradient reaches them."""
 
     def __init__(self, embedding: Embedding, counts: np.ndarray) -> None:
@@ -44,8 +45,9 @@ class Matcher(Scorer):
         contexts = take(self._contexts(pairs.encoding), pairs.encoding.rows_of(pairs.replies))
         return tf.sigmoid(_own(contexts, self._replies(pairs.replies)))
 
-    def loss(self, encoding: Encoding, true: Replies, pool: Replies) -> tf.Tensor:
-        """Of telling each row's true reply from all those of the `pool`, summed."""
+    def loss(self, encoding: Encoding, batch: Batch, drawn: Replies | None = None) -> tf.Tensor:
+        """Of telling each row's true reply from all those of the batch's pool."""
+        true, pool = batch.replies, batch.pool
         contexts, others = self._contexts(encoding), self._replies(pool)
         _, held = find(contexts.tokens, tf.tile(tf.reshape(others.tokens, [1, -1]), [tf.size(true.lengths), 1]))
         random = tf.reduce_sum(tf.cast(tf.reshape(held, [-1, *others.tokens.shape]), tf.float32) * others.weights, 2)

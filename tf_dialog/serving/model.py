@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
+from tf_dialog.data.dialogue import Context
 from tf_dialog.errors import UserError
+from tf_dialog.exporting.defaults import WITH_ROLES
 from tf_dialog.serving.batching import run_in_batches
 from tf_dialog.serving.lines import one_line, with_line_feeds
-
-type Turns = Sequence[str] | Sequence[Sequence[str]]  # One conversation, oldest turn first, or several.
+from tf_dialog.serving.messages import Turns, as_contexts, is_several, without_facts
 
 _EXPORT_DEFAULT = -1
 _NUMBERS = {"seed": np.int64, "temperature": np.float32, "top_k": np.int32, "top_p": np.float32, "max_tokens": np.int32}
@@ -47,7 +48,8 @@ class Keyword(NamedTuple):
 class ExportedModel(abc.ABC):
     """Answers conversations from an export, wherever it runs.
 
-    `turns` is one conversation, as a list of strings. A list of conversations gives a list of results, and each
+    `turns` is one conversation, as a list of strings or of messages such as `{"role": "user", "content": "Hi"}`, among
+    which those of `system` and `tool` are facts. A list of conversations gives a list of results, and each
     option may then be a list too. An option left out takes the export's default.
     """
 
@@ -74,12 +76,12 @@ class ExportedModel(abc.ABC):
 
     def reply(self, turns: Turns) -> Any:
         """The best reply, as a string. The same turns always give the same reply."""
-        replies = self.predict("serving_default", context=_contexts(turns))["reply"]
+        replies = self._ask("serving_default", as_contexts(turns))["reply"]
         return _like(turns, list(map(with_line_feeds, replies)))
 
     def best(self, turns: Turns) -> Any:
         """The same reply as a `Candidate`, with its score and keyword."""
-        outputs = self.predict("serving_default", context=_contexts(turns))
+        outputs = self._ask("serving_default", as_contexts(turns))
         return _like(turns, _as_candidates(*(outputs[name].tolist() for name in ("reply", "score", "keyword"))))
 
     def generate(
@@ -106,15 +108,15 @@ class ExportedModel(abc.ABC):
 
     def score(self, turns: Turns, replies: Sequence[str] | Sequence[Sequence[str]]) -> Any:
         """A `Score` for each reply, in the order given. Several conversations share one list, or have one each."""
-        contexts, lists = _contexts(turns), _lists_of_text(replies, "replies")
-        lists = lists if _is_several(replies) else lists * len(contexts)
+        contexts, lists = as_contexts(turns), _lists_of_text(replies, "replies")
+        lists = lists if is_several(replies) else lists * len(contexts)
         if len(lists) != len(contexts):
             raise UserError(f"got {len(lists)} lists of replies for {len(contexts)} conversations; give one for each.")
         texts = [text for own in lists for text in own]
         if not texts:
             return _like(turns, lists)
         rows = [context for context, own in zip(contexts, lists, strict=True) for _ in own]
-        columns = self.predict("score", context=rows, reply=list(map(one_line, texts)))
+        columns = self._ask("score", rows, reply=list(map(one_line, texts)))
         outputs = {name: column.tolist() for name, column in columns.items()}
         judged = outputs.get("discriminator", [None] * len(texts))
         scores = map(Score, texts, outputs["log_prob"], outputs["tokens"], outputs["relevance"], judged, strict=True)
@@ -123,7 +125,7 @@ class ExportedModel(abc.ABC):
     def keywords(self, turns: Turns) -> Any:
         """The `Keyword`s that the model would build its reply around, best first."""
         self.require_keywords("predict keywords")
-        outputs = self.predict("keywords", context=_contexts(turns))
+        outputs = self._ask("keywords", as_contexts(turns))
         rows = zip(outputs["keywords"].tolist(), outputs["pmi"].tolist(), strict=True)
         return _like(turns, [[keyword for keyword in map(Keyword, *row, strict=True) if keyword.text] for row in rows])
 
@@ -144,11 +146,20 @@ class ExportedModel(abc.ABC):
         outputs = run_in_batches(functools.partial(self._run, signature), arrays)
         return {name: _decoded(array) for name, array in outputs.items()}
 
+    def _ask(self, signature: str, contexts: Sequence[Context], **columns: Any) -> dict[str, np.ndarray]:
+        """Calls the signature, or its twin if there are roles to give."""
+        texts, roles = zip(*contexts, strict=True)
+        if not any(roles):
+            return self.predict(signature, context=texts, **columns)
+        if signature + WITH_ROLES in self.signatures:
+            return self.predict(signature + WITH_ROLES, context=texts, roles=roles, **columns)
+        return self.predict(signature, context=list(map(without_facts, contexts)), **columns)  # an older export
+
     def _candidates(self, signature: str, turns: Turns, keyword: str | Sequence[str] | None, **options: Any) -> Any:
-        contexts = _contexts(turns)
+        contexts = as_contexts(turns)
         wanted = [text.strip() for text in _decoded(_column("keyword", "" if keyword is None else keyword))]
         options = {name: _EXPORT_DEFAULT if value is None else value for name, value in options.items()}
-        outputs = self.predict(signature, context=contexts, keyword=wanted, **options)
+        outputs = self._ask(signature, contexts, keyword=wanted, **options)
         if len(outputs["replies"]) != len(contexts):
             raise UserError(f"an option lists {len(outputs['replies'])} values for one conversation; give one value.")
         for text, placed in zip(wanted * (len(contexts) // len(wanted)), outputs["keywords"], strict=True):
@@ -166,23 +177,15 @@ def _as_candidates(texts: list[str], scores: list[float], keywords: list[str]) -
     return list(map(Candidate, map(with_line_feeds, texts), scores, keywords, strict=True))
 
 
-def _is_several(texts: Any) -> bool:
-    return isinstance(texts, list | tuple) and bool(texts) and isinstance(texts[0], list | tuple)
-
-
 def _like[T](turns: Turns, results: list[T]) -> T | list[T]:
-    return results if _is_several(turns) else results[0]
+    return results if is_several(turns) else results[0]
 
 
 def _lists_of_text(texts: Any, name: str) -> list[list[str]]:
-    lists = texts if _is_several(texts) else [texts]
+    lists = texts if is_several(texts) else [texts]
     if not all(isinstance(own, list | tuple) and all(isinstance(text, str) for text in own) for own in lists):
         raise UserError(f'{name} must be a list of strings, such as ["Hello!"], or a list of such lists.')
     return [list(own) for own in lists]
-
-
-def _contexts(turns: Turns) -> list[str]:
-    return ["\n".join(map(one_line, own)) for own in _lists_of_text(turns, "turns")]
 
 
 def _column(name: str, values: Any) -> np.ndarray:

@@ -3,6 +3,7 @@
 import calendar
 import functools
 import importlib.util
+from collections.abc import Sequence
 from pathlib import Path
 
 from spellchecker import SpellChecker
@@ -10,6 +11,16 @@ from spellchecker import SpellChecker
 from tf_dialog.text.marking import LETTER_RUN
 
 CALENDAR = frozenset([*calendar.day_name, *calendar.month_name[1:]])
+
+
+_ENGLISH_SHARE = 0.7
+
+
+def is_english(words: Sequence[str]) -> bool:
+    """By those that are in lower case."""
+    return sum(word in english_words() for word in words if word.islower()) > _ENGLISH_SHARE * sum(
+        map(str.islower, words)
+    )
 
 
 @functools.cache

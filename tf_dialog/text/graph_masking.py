@@ -8,7 +8,7 @@ import tensorflow as tf
 from tf_dialog.text import marking
 from tf_dialog.text.graph import rewrite
 from tf_dialog.text.marking import EDGE, KEPT, NAME, SECRET, TAGS, WORD
-from tf_dialog.text.placeholders import KINDS, NUMBERS, PLACEHOLDER, PLACEHOLDERS
+from tf_dialog.text.placeholders import KINDS, NUMBERS, ONE_NAME, PLACEHOLDER, PLACEHOLDERS
 from tf_dialog.text.public import PublicValues
 
 _BLANKS = [f"[{kind}]" for kind in KINDS]
@@ -29,6 +29,12 @@ class HashSet(tf.Module):
 
 def hashed(strings: tf.Tensor) -> tf.Tensor:
     return tf.strings.to_hash_bucket_fast(strings, 2**62)
+
+
+def among(hashes: tf.Tensor, rows: tf.Tensor, given: tf.Tensor, given_rows: tf.Tensor) -> tf.Tensor:
+    """Whether each of `hashes [N]` is one of those that are `given` for its row."""
+    firsts = tf.unique(tf.concat([given + tf.cast(given_rows, tf.int64), hashes + tf.cast(rows, tf.int64)], 0)).idx
+    return firsts[tf.size(given) :] <= tf.reduce_max(firsts[: tf.size(given)])
 
 
 class Pieces(NamedTuple):
@@ -59,11 +65,9 @@ class Unmasked(tf.Module):
         """Each of `replies [B]`, masked as the next turn of its context."""
         return replies
 
-    def restore(
-        self, replies: tf.Tensor, values: tf.Tensor, rows: tf.Tensor, steered: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """`replies [n]` with the `values` of their `rows`, and whether each is left with a blank to fill."""
-        return replies, tf.zeros_like(replies, tf.bool)
+    def restore(self, replies: tf.Tensor, values: tf.Tensor, rows: tf.Tensor, steered: tf.Tensor) -> tf.Tensor:
+        """`replies [n]` with the `values` of their `rows`, and a blank to fill for any that is missing."""
+        return replies
 
 
 class GraphMasker(Unmasked):
@@ -100,9 +104,7 @@ class GraphMasker(Unmasked):
         masked, _ = self.mask(tf.where(private, contexts + "\n" + replies, ""))
         return tf.where(private, rewrite(masked, [(".*\n", "")]), replies)
 
-    def restore(
-        self, replies: tf.Tensor, values: tf.Tensor, rows: tf.Tensor, steered: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+    def restore(self, replies: tf.Tensor, values: tf.Tensor, rows: tf.Tensor, steered: tf.Tensor) -> tf.Tensor:
         """The model saw no private value, so one that it wrote is made up and becomes a blank too.
 
         That does not hold where the caller `steered` it with a keyword.
@@ -118,8 +120,7 @@ class GraphMasker(Unmasked):
         private &= learned | ~tf.gather(steered, pieces.rows)
         blank = private & (found == "")
         restored = pieces.join(tf.where(blank, tf.gather(_BLANKS, kinds), tf.where(private, found, texts)), count)
-        blanks = tf.math.unsorted_segment_sum(tf.cast(blank, tf.int32), pieces.rows, count)
-        return rewrite(restored, [(r"\[name\](?: \[name\])+", "[name]")]), blanks > 0
+        return rewrite(restored, ONE_NAME)
 
     def _judge(self, pieces: Pieces) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, tf.Tensor]:
         """Each piece's text, kind of placeholder and identity, and whether it is private."""

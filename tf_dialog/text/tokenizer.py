@@ -54,7 +54,6 @@ class Tokenizer:
         # A placeholder is one token, so that it is copied whole. Only those that the text uses take up a place.
         found = (match for turn in turns if "[" in turn for match in re.findall(f" ?{PLACEHOLDER.pattern}", f" {turn}"))
         symbols = [*sorted({symbol.replace(" ", "▁") for symbol in found}), *LINE_BREAK * lines]
-        sentencepiece.set_min_log_level(2)
         try:
             sentencepiece.SentencePieceTrainer.train(
                 sentence_iterator=(rewrite(turn, [*tidying, *spelling]) for turn in turns),
@@ -65,13 +64,7 @@ class Tokenizer:
                 byte_fallback=kind == "subword",
                 user_defined_symbols={"subword": _CONTRACTIONS + symbols, "word": [], "character": symbols}[kind],
                 character_coverage=0.9995 if kind == "subword" else 1.0,
-                # No NFKC: it would turn Chinese punctuation into ASCII. With no rule at all, loading logs a line.
-                normalizer=sentencepiece.SentencePieceNormalizer(
-                    norm_map=[("\t", " ")],
-                    escape_whitespaces=True,
-                    add_dummy_prefix=not lines,
-                    remove_extra_whitespaces=not lines,
-                ),
+                normalizer=plain_normalizer(spaces=not lines),
                 max_sentence_length=8192,
                 pad_id=PAD,
                 unk_id=UNK,
@@ -113,3 +106,11 @@ class Tokenizer:
         breaks[EOS] = True
         breaks[UNK] = self.kind != "subword"
         return Vocabulary(counts, breaks)
+
+
+def plain_normalizer(*, spaces: bool) -> sentencepiece.SentencePieceNormalizer:
+    """No NFKC: it would turn Chinese punctuation into ASCII. With no rule at all, loading logs a line."""
+    sentencepiece.set_min_log_level(2)
+    return sentencepiece.SentencePieceNormalizer(
+        norm_map=[("\t", " ")], escape_whitespaces=True, add_dummy_prefix=spaces, remove_extra_whitespaces=spaces
+    )

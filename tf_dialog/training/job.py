@@ -1,11 +1,13 @@
 """The whole job: prepare, train, export, report."""
 
 import contextlib
+import gc
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tf_dialog.cli import printable
 from tf_dialog.errors import UserError
 from tf_dialog.exporting.publishing import publish
 from tf_dialog.runs.run import Run
@@ -39,7 +41,10 @@ def _finish(run: Run, cluster: Any = None) -> None:
     corpus, most = run.data.corpus("train"), run.flags["max_turn_tokens"]
     if (long := (corpus.turn_lengths[corpus.learned] > most + 1).mean()) > 0.2:
         print(f"{long:.0%} of the replies are longer than --max_turn_tokens={most}; only their starts are learned.")
-    start_tensorflow(training=True)
+    for part, source in zip(("Generator", "Encoder"), run.sources.values(), strict=True):
+        if source or part == "Generator":
+            print(f"{part}: {printable(source['name']) + ', pretrained' if source else 'from scratch'}.")
+    start_tensorflow(training=True, pretrained=bool(run.bases.generator))
     import tensorflow as tf
 
     from tf_dialog.training.cluster import Cluster
@@ -57,7 +62,10 @@ def _finish(run: Run, cluster: Any = None) -> None:
         raise UserError("out of memory. Give a new --run_dir, and a lower --batch_size or --width.") from None
     if trainer.cluster.is_chief:
         print("Exporting the best checkpoint.", flush=True)
-        run.write_report(trainer.report() | {"device": device} | publish(run, run.export_dir, {}))
+        report = trainer.report() | {"device": device}
+        del trainer
+        gc.collect()
+        run.write_report(report | publish(run, run.export_dir, {}))
 
 
 def summarize(run: Run) -> str:

@@ -39,7 +39,8 @@ class Trainer:
         vocabulary = run.data.tokenizer.vocabulary(run.data.counts)
         keras.utils.set_random_seed(self.settings.seed)
         with cluster.strategy.scope():
-            self.model = build_model(run.settings(ModelSettings), vocabulary, run.settings(DeviceSettings))
+            self.model = build_model(run.settings(ModelSettings), vocabulary, run.settings(DeviceSettings), run.bases)
+            self.model.load_bases(run.data.tokenizer)
             self.model.compile(FusedOptimizer(run.settings(OptimizerSettings)))
         self._restore()
 
@@ -67,6 +68,7 @@ class Trainer:
         state, timed = self.state, self.state.timed
         return {
             "model": self.model.settings.model,
+            **{part: source and source["name"] for part, source in self.run.sources.items()},
             "steps": state.step,
             "minutes": state.seconds / 60,
             "skipped_steps": state.skipped,
@@ -75,15 +77,12 @@ class Trainer:
             "layout": self.model.config.layout.__name__.lower(),
             "precision": self.model.config.precision.name,
             "train_tokens_per_s": state.tokens_per_s,
+            "read_tokens_per_s": timed["read"] / timed["seconds"] if "read" in timed else None,
             "sample_length_ratio": timed["sampled"] / timed["tokens"] if timed.get("sampled") else None,
         }
 
     def _batcher(self) -> Batcher:
-        settings, shape = self.settings, self.model.settings
-        sizes = settings.batch_size, shape.max_turns, shape.max_turn_tokens
-        return Batcher(
-            self.run.data.corpus("train"), *sizes, seed=settings.seed, padded=self.model.config.layout.static
-        )
+        return self.model.batcher(self.run.data.corpus("train"), self.settings.batch_size, self.settings.seed)
 
     def _chiefs_callbacks(self, stack: contextlib.ExitStack) -> list[keras.callbacks.Callback]:
         state, events = self.state, self.run.path / "tensorboard"

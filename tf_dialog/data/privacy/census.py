@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 
 from tf_dialog.data.dialogue import ASSISTANT, Dialogue
 from tf_dialog.data.privacy.spans import SPAN, Marker
-from tf_dialog.text.dictionary import english_words
+from tf_dialog.text.dictionary import english_words, is_english
 from tf_dialog.text.marking import CAPITALISED_PAIR, CODE, EDGE, KEPT, LETTER_RUN, NAME, NUMBER, SECRET, SECRET_CUE
 from tf_dialog.text.placeholders import PLACEHOLDERS
 from tf_dialog.text.public import PublicValues, identity
 
 MANY = 6  # customers, for a value to be public
 _MOST_PENDING = 1_000_000  # Beyond this many values that are not yet public, those seen once are forgotten.
-_ENGLISH_SHARE, _WORDS_TO_JUDGE_BY = 0.7, 100_000
+_WORDS_TO_JUDGE_BY = 100_000
 # What comes before a value that belongs to a person, and not to the desk.
 _PERSONAL = re.compile(
     r"(?i)(?:\b(?:my|your|his|her|their) (?:\w+ ){0,2}(?:number|phone|mobile|cell|e-?mail|address|card|code|id)"
@@ -76,8 +76,7 @@ class Census:
                         self._spellings.setdefault(key, value)
 
     def public(self, marker: Marker, kept: list[str], hidden: list[str]) -> PublicValues:
-        known = sum(word.lower() in english_words() for word in self._sample if word.islower())
-        english = known > _ENGLISH_SHARE * sum(map(str.islower, self._sample))
+        english = is_english(self._sample)
         words = self._words.many if english else self._words.many | set(filter(str.islower, self._words.few))
         secrets = self._secrets - english_words()
         standing = [

@@ -46,7 +46,9 @@ class Masker:
                 counts[kind] += 1
             return placeholders[name]
 
-        lines = [SPAN.sub(placeholder, self._mark_words(line)) for line in marked.split("\n")]
+        lines, times = marked.split("\n"), [*range(len(dialogue.turns)), *(at - 0.5 for at, _ in dialogue.facts)]
+        for i in sorted(range(len(lines)), key=times.__getitem__):  # Values are numbered as a signature meets them.
+            lines[i] = SPAN.sub(placeholder, self._mark_words(lines[i]))
         turns, facts = lines[: len(dialogue.turns)], lines[len(dialogue.turns) :]
         self.masked_turns += sum(map(str.__ne__, turns, dialogue.turns, strict=True))
         places = (place for place, _ in dialogue.facts)

@@ -26,6 +26,11 @@ class Throughput(keras.callbacks.Callback):
         self._calls += 1
         if logs and self._calls > _UNTIMED_STEPS:
             tokens, seconds = logs["tokens"], time.perf_counter() - self._started
-            measured = {"seconds": seconds, "tokens": tokens, "sampled": tokens * logs.get("sample_length_ratio", 0)}
+            measured = {
+                "seconds": seconds,
+                "tokens": tokens,
+                "read": logs["read_tokens"],
+                "sampled": tokens * logs.get("sample_length_ratio", 0),
+            }
             self._state.timed = {name: self._state.timed.get(name, 0) + value for name, value in measured.items()}
             logs["tokens_per_s"] = tokens / seconds

@@ -1,0 +1,1 @@
+"""Pretrained models as files: fetching them, checking them and reading their weights."""
