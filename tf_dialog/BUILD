@@ -9,6 +9,7 @@ COMMANDS = [
     "export",
     "quickstart",
     "rate",
+    "sample_desk",
     "serve",
     "train",
 ]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import sys
 import textwrap
 import unicodedata
@@ -52,7 +53,10 @@ def parse(arguments: Sequence[str], *groups: type[Settings]) -> dict[str, Any]:
         for field in dataclasses.fields(group):
             _DEFINERS[type(field.default)](field.name, None, field.metadata["help"], flag_values=values)
     try:
-        _, *stray = values(["tf_dialog", *map(_find_flagfile, arguments)])
+        arguments = values.read_flags_from_files(list(map(_find_flagfile, arguments)), force_gnu=True)
+        # One name does for two flags: --precision=bfloat16, and --precision=0.9.
+        line = re.sub(r"(^|\0)--?precision(?=[=\0][-.\d])", r"\1--suggestion_precision", "\0".join(arguments))
+        _, *stray = values(["tf_dialog", *(line.split("\0") if arguments else ())])
     except flags.Error as error:
         raise UserError(f"{str(error).removeprefix('ERROR:: ')} (--help lists the flags)") from None
     except UnicodeDecodeError:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tf_dialog import cli
-from tf_dialog.exporting.publishing import publish
+from tf_dialog.exporting.publishing import describe_suggestions, publish
 from tf_dialog.replying.settings import DecodingSettings
 from tf_dialog.runs.run import Run
 from tf_dialog.runs.settings import TrainingSettings
@@ -26,7 +26,8 @@ class ExportSettings(Settings):
 def main(flags: dict[str, Any]) -> None:
     settings = ExportSettings.from_dict(flags)
     run = Run.open(Path(settings.run_dir))
-    print("Wrote", publish(run, Path(settings.export_dir or run.export_dir), flags)["export"])
+    figures = publish(run, Path(settings.export_dir or run.export_dir), flags)
+    print(describe_suggestions(figures), f"Wrote {figures['export']}", sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Serves an export over TensorFlow Serving's gRPC protocol, and takes up new versions as they appear.
+"""Serves an export over TensorFlow Serving's gRPC and REST protocols, and takes up new versions as they appear.
 
 It is for laptops and tests. In production, run the stock server: see docs/serving.md.
 """
@@ -23,6 +23,10 @@ class ServeSettings(Settings):
 
     export_dir: str = setting("", "An export folder, a run directory, or one version's folder.")
     port: int = setting(PORT, "The gRPC port; 0 takes any free one.", least=0, most=65535)
+    rest_port: int = setting(-1, "A port for REST, with a page at / to try the model. -1: none.", least=-1, most=65535)
+    allowed_hosts: tuple[str, ...] = setting(
+        (), "Names by which REST clients may call, beside localhost and addresses."
+    )
     host: str = setting("127.0.0.1", "Where to listen. Anyone who can reach it can call the model, unencrypted.")
     model_name: str = setting(MODEL_NAME, "The name that clients ask for.")
 
@@ -41,6 +45,8 @@ def main(flags: dict[str, Any]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with Server(**dataclasses.asdict(settings)) as server:
         print(cli.printable(f"Serving {server.version_dir} as {settings.model_name} at {server.address}"), flush=True)
+        if server.url:
+            print(cli.printable(f"Try it at {server.url}/"), flush=True)
         threading.Event().wait()
 
 

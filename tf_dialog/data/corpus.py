@@ -110,7 +110,7 @@ class Corpus:
         )
 
     def sides(self) -> np.ndarray:
-        """[turns] the `Role` of each. Where the data shows none, whoever is learned, or speaks last, is the assistant."""
+        """[turns] the `Role` of each. Where the data has none, the assistant is who is learned, or speaks last."""
         dialogues, said = np.repeat(np.arange(len(self.ids)), self.dialogue_lengths), self.roles != ord(FACT)
         turns, learned = (np.bincount(dialogues, x, len(self.ids)).astype(int) for x in (said, self.learned))
         later = np.cumsum(turns)[dialogues] - np.cumsum(said)

@@ -10,7 +10,7 @@ USER, ASSISTANT, FACT = LETTERS[0], LETTERS[1], LETTERS[2]
 UNNAMED = ("first", "second")  # what speakers who have no names are called
 
 
-_MOST_TURNS = 64  # An export reads fewer; this keeps memory linear in a long dialogue's length.
+MOST_TURNS = 64  # An export reads fewer; this keeps memory linear in a long dialogue's length.
 
 
 class Context(NamedTuple):
@@ -32,7 +32,7 @@ class Dialogue(NamedTuple):
     def context(self, reply: int) -> Context:
         """The messages before turn number `reply`, whose speaker is taken for the assistant."""
         messages = [(at - 0.5, fact, FACT) for at, fact in self.facts if at <= reply]
-        for i in range(max(reply - _MOST_TURNS, 0), reply):
+        for i in range(max(reply - MOST_TURNS, 0), reply):
             own = self.roles[i] == self.roles[reply] if self.roles else (reply - i) % 2 == 0
             messages.append((i, self.turns[i], ASSISTANT if own else USER))
         _, texts, roles = zip(*sorted(messages, key=lambda message: message[0]), strict=True)

@@ -1,12 +1,13 @@
 """Reads, splits and tokenizes a corpus into a directory, once."""
 
+import contextlib
 import dataclasses
 import itertools
 import json
 import math
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from tf_dialog.cli import printable
 from tf_dialog.data import spool
 from tf_dialog.data.corpus import Corpus
 from tf_dialog.data.dialogue import LINE_BREAK, Dialogue
+from tf_dialog.data.exclusion import without
 from tf_dialog.data.leaks import leaked
 from tf_dialog.data.privacy.masking import masking
 from tf_dialog.data.privacy.settings import PrivacySettings
@@ -31,7 +33,8 @@ from tf_dialog.text.public import PublicValues
 from tf_dialog.text.tokenizer import Tokenizer, TokenizerSettings
 
 SPLITS = ("train", "validation", "test")
-_PUBLIC_FILE = "public.json"
+REPLAY = "replay"  # while a run is updated, the mix of new and old dialogues that it learns from
+PUBLIC_FILE = "public.json"
 _TOKENIZER_SAMPLE_BYTES = 16_000_000
 
 
@@ -48,13 +51,16 @@ class Prepared:
     @property
     def public(self) -> PublicValues | None:
         """None if the text holds no placeholders."""
-        path = self.directory / _PUBLIC_FILE
+        path = self.directory / PUBLIC_FILE
         return PublicValues.load(path) if path.exists() else None
 
     def corpus(self, split: str) -> Corpus:
-        if not self.summary["dialogues"][split]:  # An empty file cannot be mapped.
+        if not self.summary["dialogues"].get(split, 1):  # An empty file cannot be mapped.
             return Corpus.encode([], self.tokenizer)
         return Corpus.open(self.directory / split)
+
+    def to_learn(self) -> Corpus:
+        return self.corpus(REPLAY if (self.directory / REPLAY).exists() else "train")
 
     def dialogues(self, split: str) -> Iterator[Dialogue]:
         return spool.read(self.directory / f"{split}.jsonl")
@@ -81,49 +87,65 @@ def prepare(
     tokenizer: Tokenizer | None = None,
     privacy: PrivacySettings | None = None,
     choose: Callable[[bool], Tokenizer | None] = lambda english: None,
+    excluded: Collection[int] = (),
 ) -> Prepared:
     """Makes `directory`, whole or not at all, unless it is there.
 
     It learns a tokenizer unless it is given one, or `choose` gives one when told whether the data is English.
     """
     if not (directory / "summary.json").exists():
-        draft = directory.with_name(f"{directory.name}.partial")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        try:
-            summary = _write_text(draft, read, split, privacy or PrivacySettings())
+        with preparing(directory) as draft:
+            summary = write_text(draft, read, split, privacy or PrivacySettings(), excluded)
             tokenizer = choose(_is_english(draft / "train.jsonl")) or tokenizer
-            summary |= _write_tokens(draft, _fit_tokenizer(draft / "train.jsonl", tokens, tokenizer))
+            write_tokens(draft, summary | {"excluded": sorted(excluded)}, tokens, tokenizer)
             if tokenizer and not tokenizer.fits(np.load(draft / "counts.npy")):
                 raise UserError(
                     f"the tokens of --init_from cannot spell {read.data}, which may be in another language."
                     " Leave --init_from out, or first train one run on both sets of data."
                 )
-            (draft / "summary.json").write_text(json.dumps(summary, indent=2))
-            draft.rename(directory)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
     return Prepared(directory)
 
 
-def _write_text(draft: Path, read: ReadSettings, split: SplitSettings, privacy: PrivacySettings) -> dict[str, Any]:
+@contextlib.contextmanager
+def preparing(directory: Path) -> Iterator[Path]:
+    """Yields an empty folder, which becomes `directory` unless there is an error."""
+    draft = directory.with_name(f"{directory.name}.partial")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        draft.rename(directory)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def write_text(
+    draft: Path,
+    read: ReadSettings,
+    split: SplitSettings,
+    privacy: PrivacySettings,
+    excluded: Collection[int] = (),
+    known: PublicValues | None = None,
+) -> dict[str, Any]:
+    """Each split's masked dialogues. Returns what there is to tell of reading them."""
     tally, in_folder = Tally(), find(read.data)
     paths = {name: draft / f"{name}.jsonl" for name in SPLITS}
     flags = {"validation": split.validation_data, "test": split.test_data}
     given = {name: source or read.data for name, source in flags.items() if source or name in in_folder}
     held_out = {
-        name: [*read_dialogues(dataclasses.replace(read, data=data), tally, name)] for name, data in given.items()
+        name: [*without(read_dialogues(dataclasses.replace(read, data=data), tally, name), excluded)]
+        for name, data in given.items()
     }
-    with masking(read_dialogues(read, tally), privacy, read.mask) as (masker, dialogues):
+    with masking(without(read_dialogues(read, tally), excluded), privacy, read.mask, known) as (masker, dialogues):
         spool.write(paths["train"], dialogues)
     for name, own in held_out.items():
         spool.write(paths[name], map(masker, own) if masker else own)
     if masker:
-        masker.public.save(draft / _PUBLIC_FILE)
+        masker.public.save(draft / PUBLIC_FILE)
     unchecked = list(given)
     if "validation" not in given:
         splits, apart = choose_splits(paths["train"], with_test="test" not in given)
-        if len(splits) == 1:
+        if len(splits) <= 1:
             raise UserError(f"{read.data}: one dialogue is too few to split. Add more, or give --validation_data.")
         unchecked += [] if apart else ["validation"]
         everything = paths["train"].rename(draft / "all.jsonl")
@@ -157,14 +179,19 @@ def _fit_tokenizer(train: Path, settings: TokenizerSettings, given: Tokenizer | 
     return Tokenizer.train(turns, settings)
 
 
-def _write_tokens(draft: Path, tokenizer: Tokenizer) -> dict[str, Any]:
+def write_tokens(draft: Path, summary: Mapping[str, Any], settings: TokenizerSettings, given: Tokenizer | None) -> None:
+    """Of the dialogues in `draft`. The `summary` is written last, with their counts."""
+    if empty := [name for name in SPLITS[:2] if not (draft / f"{name}.jsonl").stat().st_size]:
+        raise UserError(f"--exclude leaves no {empty[0]} dialogue. List fewer, or train a new run on more data.")
+    tokenizer = _fit_tokenizer(draft / "train.jsonl", settings, given)
     (draft / "tokenizer.model").write_bytes(tokenizer.model)
     counts = {name: Corpus.write(draft / name, spool.read(draft / f"{name}.jsonl"), tokenizer) for name in SPLITS}
     np.save(draft / "counts.npy", counts["train"])
     corpora = {name: Corpus.open(draft / name) if counts[name].any() else None for name in SPLITS}
-    return {
+    counted = {
         "tokenizer": tokenizer.kind,
         "line_breaks": tokenizer.lines,
         "dialogues": {name: len(corpus.dialogue_lengths) if corpus else 0 for name, corpus in corpora.items()},
         "replies": {name: int(corpus.learned.sum()) if corpus else 0 for name, corpus in corpora.items()},
     }
+    (draft / "summary.json").write_text(json.dumps({**summary, **counted}, indent=2))

@@ -15,6 +15,7 @@ from tf_dialog.text.sequences import Replies
 from tf_dialog.text.tokenizer import BOS, EOS, PAD
 
 _SPARE = 8  # tokens on a shortlist, to stand in for those that are struck out
+OPENINGS = _SPARE
 
 
 class Stepper(NamedTuple):
@@ -33,6 +34,8 @@ class Request:
     limits: tf.Tensor  # [n] the most tokens of each reply, from 1 to T
     prefix: Replies | None = None  # forced first tokens
     breaks: np.ndarray | None = None  # [V] if given, the tokens that may follow a prefix
+    # [n, OPENINGS] if given, the tokens of which one follows a prefix, or padding. The prefix then counts as certain.
+    openings: tf.Tensor | None = None
     rules: Rules | None = None
     static: bool = False  # whether shapes must not change, as XLA needs
     remember: bool = False  # whether to fill `Drafts.choices`
@@ -66,6 +69,7 @@ class _Fixed(NamedTuple):
     context: Any  # the stepper's
     options: Any  # the search's
     prefix: Any
+    openings: Any
 
 
 def decode(stepper: Stepper, request: Request) -> Drafts:
@@ -79,7 +83,8 @@ def decode(stepper: Stepper, request: Request) -> Drafts:
         prefix = prefix._replace(tokens=tf.pad(prefix.tokens, [[0, 0], [0, request.width]]))
     options = request.search.options(request.noise, request.width)
     reach = (zeros + request.reach)[:, None]
-    fixed = _Fixed(tf.range(count), request.limits, reach, stepper.context, options, prefix or ())
+    openings = () if request.openings is None else request.openings
+    fixed = _Fixed(tf.range(count), request.limits, reach, stepper.context, options, prefix or (), openings)
 
     def settled(moving: _Moving) -> tf.Tensor:
         """[n] A row that has finished stays in play as long as it has running rivals."""
@@ -153,7 +158,8 @@ def _shortlist(
     """Rules look only at the likeliest tokens, so their cost does not grow with the vocabulary."""
     forced = tf.gather(fixed.prefix.tokens, [step], axis=1) if request.prefix else None
     k = request.reach if isinstance(request.search.reach, int) else tf.reduce_max(fixed.reach)
-    log_probs, tokens, forced_log_probs = distribution(Question(k, fixed.reach, forced, request.search.scored))
+    named = forced if request.openings is None else tf.concat([forced, fixed.openings], 1)
+    log_probs, tokens, forced_log_probs = distribution(Question(k, fixed.reach, named, request.search.scored))
     places = tf.range(tf.shape(tokens)[1])
     allowed = places < fixed.reach  # A row sees as far as it would if it were alone.
     if request.rules:
@@ -163,6 +169,13 @@ def _shortlist(
         lengths = fixed.prefix.lengths[:, None]
         if request.breaks is not None:
             allowed &= tf.gather(request.breaks, tokens) | (lengths != step) | (step == 0)
+        if request.openings is not None:
+            opening = (step == lengths) & (fixed.openings[:, :1] != PAD)
+            own = _openings(fixed.openings, forced_log_probs[:, 1:], tf.size(places))
+            tokens, log_probs, allowed = (
+                tf.where(opening, *both) for both in zip(own, (tokens, log_probs, allowed), strict=True)
+            )
+            forced_log_probs = 0.0
         forcing = step < lengths
         tokens, log_probs = tf.where(forcing, forced, tokens), tf.where(forcing, forced_log_probs, log_probs)
         allowed = tf.where(forcing, places == 0, allowed)
@@ -171,6 +184,14 @@ def _shortlist(
         stuck = ~tf.reduce_any(allowed, 1, keepdims=True)
         tokens, allowed = tf.where(stuck, EOS, tokens), tf.where(stuck, places == 0, allowed)
     return Shortlist(tokens, log_probs, allowed)
+
+
+def _openings(tokens: tf.Tensor, log_probs: tf.Tensor, k: tf.Tensor) -> Shortlist:
+    spare = [[0, 0], [0, k - OPENINGS]]
+    tokens, log_probs = tf.pad(tokens, spare), tf.pad(log_probs, spare)
+    log_probs, order = tf.math.top_k(tf.nn.log_softmax(tf.where(tokens == PAD, IMPOSSIBLE, log_probs)), k)
+    tokens = tf.gather(tokens, order, batch_dims=1)
+    return Shortlist(tokens, log_probs, tokens != PAD)
 
 
 def _loop(condition: Callable, body: Callable, start: tuple) -> tuple:

@@ -1,7 +1,7 @@
 """Asks an export for its replies and its scores."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +9,8 @@ from tqdm import tqdm
 
 from tf_dialog.evaluation.examples import Example
 from tf_dialog.evaluation.settings import EvaluationSettings
+from tf_dialog.evaluation.suggestions import Offers
+from tf_dialog.exporting.defaults import WITH_ROLES
 from tf_dialog.text.metrics import words
 
 _CHOICES = 10
@@ -18,6 +20,9 @@ _EXPORT_DEFAULT = -1
 
 class Model(Protocol):
     """What `tf_dialog.load` and `tf_dialog.Client` give."""
+
+    @property
+    def signatures(self) -> Collection[str]: ...
 
     def predict(self, signature: str, **columns: Any) -> dict[str, np.ndarray]: ...
 
@@ -34,14 +39,18 @@ class Answers:
 
 
 def answer(model: Model, examples: Sequence[Example], settings: EvaluationSettings) -> Answers:
-    contexts, references = _contexts(examples), np.array([example.reply for example in examples], object)
+    contexts, references = _contexts(model, examples), np.array([example.reply for example in examples], object)
     replies, keywords = write_replies(model, examples, settings)
-    log_probs = _predict(model, "score", "Scoring", context=contexts, reply=references)["log_prob"]
+    log_probs = _predict(model, "score", "Scoring", **contexts, reply=references)["log_prob"]
     picks = {}
     if (lineups := _lineups(examples, settings)).size:
         asked = lineups[:, 0]
         scores = _predict(
-            model, "score", "Ranking", context=contexts[asked.repeat(_CHOICES)], reply=references[lineups.ravel()]
+            model,
+            "score",
+            "Ranking",
+            **{name: x[asked.repeat(_CHOICES)] for name, x in contexts.items()},
+            reply=references[lineups.ravel()],
         )
         scores["likelihood"] = scores["log_prob"] / np.maximum(scores["tokens"], 1)
         for judge in sorted(scores.keys() & {"relevance", "likelihood", "discriminator"}, reverse=True):
@@ -54,16 +63,16 @@ def answer(model: Model, examples: Sequence[Example], settings: EvaluationSettin
 
 def write_replies(model: Model, examples: Sequence[Example], settings: EvaluationSettings) -> tuple[list, list]:
     """The replies and their keywords."""
-    contexts = _contexts(examples)
+    contexts = _contexts(model, examples)
     if settings.decoding == "serving_default":
-        outputs = _predict(model, "serving_default", "Replying", context=contexts)
+        outputs = _predict(model, "serving_default", "Replying", **contexts)
         return outputs["reply"].tolist(), outputs["keyword"].tolist()
     random, sampled = np.random.default_rng(settings.seed), settings.decoding == "sample"
-    inputs = {"context": contexts, "keyword": "", "max_tokens": _EXPORT_DEFAULT}
+    inputs = {**contexts, "keyword": "", "max_tokens": _EXPORT_DEFAULT}
     if settings.decoding == "beam":
         outputs = _predict(model, "beam", "Replying", **inputs)
     else:
-        inputs |= {"seed": random.integers(2**62, size=len(contexts)), "top_k": settings.top_k, "top_p": 1.0}
+        inputs |= {"seed": random.integers(2**62, size=len(examples)), "top_k": settings.top_k, "top_p": 1.0}
         outputs = _predict(model, "generate", "Replying", temperature=float(sampled), **inputs)
     # Candidates come best first. Taking one at random undoes the ranking, which leaves a plain sample.
     rows, candidates = outputs["replies"].shape
@@ -71,8 +80,17 @@ def write_replies(model: Model, examples: Sequence[Example], settings: Evaluatio
     return outputs["replies"][chosen].tolist(), outputs["keywords"][chosen].tolist()
 
 
-def _contexts(examples: Sequence[Example]) -> np.ndarray:
-    return np.array(["\n".join(example.context) for example in examples], object)
+def suggestions(model: Model, examples: Sequence[Example]) -> list[Offers]:
+    outputs = _predict(model, "suggest", "Suggesting", **_contexts(model, examples), prefix="")
+    rows = zip(outputs["replies"].tolist(), outputs["confidence"].tolist(), strict=True)
+    return [[offer for offer in zip(*row, strict=True) if offer[0]] for row in rows]
+
+
+def _contexts(model: Model, examples: Sequence[Example]) -> dict[str, np.ndarray]:
+    """With roles and facts, unless the export is older than those."""
+    if "score" + WITH_ROLES not in model.signatures:
+        return {"context": np.array(["\n".join(example.context) for example in examples], object)}
+    return dict(zip(("context", "roles"), np.array([example.messages for example in examples], object).T, strict=True))
 
 
 def _lineups(examples: Sequence[Example], settings: EvaluationSettings) -> np.ndarray:
@@ -90,6 +108,7 @@ def _lineups(examples: Sequence[Example], settings: EvaluationSettings) -> np.nd
 
 def _predict(model: Model, signature: str, label: str, **columns: Any) -> dict[str, np.ndarray]:
     """Sends contexts of like length together, as they need less padding."""
+    signature += WITH_ROLES if "roles" in columns and signature != "suggest" else ""
     order, parts = np.argsort(list(map(len, columns["context"])), kind="stable"), []
     with tqdm(total=len(order), desc=label, unit=" replies", leave=False, disable=None) as progress:
         for rows in np.split(order, range(_ROWS, len(order), _ROWS)):

@@ -36,6 +36,10 @@ class Background:
 
     def retrieve(self, queries: Sequence[str]) -> list[str]:
         """For each query, the reply to the training turn with the nearest TF-IDF vector by cosine."""
+        return [offers[0][0] for offers in self.offer(queries, 1)]
+
+    def offer(self, queries: Sequence[str], count: int) -> list[list[tuple[str, float]]]:
+        """The replies to the `count` nearest turns, each once, with the cosines."""
         size = len(self._queries)
         counts = incidence([*self._queries, *map(words, queries)])
         counts.sum_duplicates()
@@ -45,11 +49,17 @@ class Background:
         # Nearly every pair of turns shares a common word, so that part of the product is faster dense.
         common, rare = np.split(np.argsort(-uses), [_DENSE_WORDS])
         dense_index, sparse_index = index[:, common].T.toarray(), index[:, rare].T.tocsr()
-        nearest: list[int] = []
+        offers = []
         for start in range(size, vectors.shape[0], _QUERIES):
             part = vectors[start : start + _QUERIES]
             cosines = part[:, common].toarray() @ dense_index
             rest = (part[:, rare] @ sparse_index).tocoo()
             cosines[rest.coords] += rest.data
-            nearest += cosines.argmax(axis=1).tolist()
-        return [self._replies[i] for i in nearest]
+            cosines /= np.sqrt(part.power(2).sum(axis=1).clip(1))[:, None]
+            for own in cosines:
+                found: dict[str, float] = {}
+                for _ in range(min(count, size)):
+                    found.setdefault(self._replies[best := own.argmax()], float(own[best]))
+                    own[best] = -1
+                offers.append(list(found.items()))
+        return offers

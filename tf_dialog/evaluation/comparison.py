@@ -1,6 +1,7 @@
 """Runs side by side, with the systems that need no training. The result is plain data, ready for JSON."""
 
 import dataclasses
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,27 +13,40 @@ from tf_dialog.data.preparation import Prepared
 from tf_dialog.data.privacy.masking import Masker
 from tf_dialog.data.reading import read_dialogues
 from tf_dialog.errors import UserError
-from tf_dialog.evaluation.answers import Answers, answer
+from tf_dialog.evaluation.answers import Answers, answer, suggestions
 from tf_dialog.evaluation.background import Background
 from tf_dialog.evaluation.examples import Example, choose_examples
 from tf_dialog.evaluation.figures import Figures, interval
 from tf_dialog.evaluation.settings import BASELINES, TRUTH, EvaluationSettings, HeldOutSettings
+from tf_dialog.evaluation.suggestions import measure_suggestions
 from tf_dialog.exporting.versions import find_versions
 from tf_dialog.runs.run import RECORD, Run, source_files
+
+_PRETRAINED_REPLIES = 200  # Each takes seconds.
+_SUGGESTED_REPLIES = 500
 
 
 def compare(settings: EvaluationSettings, held_out: HeldOutSettings | None = None) -> dict[str, Any]:
     """Evaluates the newest export of each run. docs/evaluation.md describes the result."""
     paths = _named(settings.run_dir)
-    corpora = [Run.open(path).data for path in paths.values()]
-    exports = {name: find_versions(path)[-1] for name, path in paths.items()}
+    runs = [Run.open(path) for path in paths.values()]
+    corpora, exports = [run.data for run in runs], {name: find_versions(path)[-1] for name, path in paths.items()}
+    if any(run.bases.generator for run in runs) and not settings.max_replies:
+        settings = dataclasses.replace(settings, max_replies=_PRETRAINED_REPLIES)
     examples, leaks = find_examples(corpora, settings, held_out)
-    answers = {}
+    background, answers = Background(corpora[0].dialogues("train")), {}
+    asked = examples[:: math.ceil(len(examples) / _SUGGESTED_REPLIES)]
+    offers = {"retrieval": background.offer([example.context[-1] for example in asked], 3)}
     for name, export in exports.items():
         with tf_dialog.load(export) as model:
             answers[name] = answer(model, examples, settings)
-    summary = summarise(examples, answers, Background(corpora[0].dialogues("train")), settings.seed)
-    return {"decoding": settings.decoding, "leaked_dialogues": leaks, "leaks_kept": settings.keep_leaks} | summary
+            offers |= {name: suggestions(model, asked)} if "suggest" in model.signatures else {}
+    return {
+        "decoding": settings.decoding,
+        "leaked_dialogues": leaks,
+        "leaks_kept": settings.keep_leaks,
+        "suggestions": {name: measure_suggestions(asked, own) for name, own in offers.items()},
+    } | summarise(examples, answers, background, settings.seed)
 
 
 def sources(settings: EvaluationSettings, held_out: HeldOutSettings) -> list[Path]:

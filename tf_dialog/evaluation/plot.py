@@ -1,7 +1,8 @@
-"""Relevance against diversity."""
+"""Relevance against diversity, and precision against coverage."""
 
+import contextlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,7 @@ _STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none"}
 
 def plot(systems: Mapping[str, Mapping[str, Any]], path: Path) -> None:
     """Draws BLEU-2 against DIST-2, with their intervals. The suffix of `path` chooses the format."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(8, 5), layout="constrained")
-        axes = figure.subplots()
+    with _drawing(path) as axes:
         marks = {TRUTH: axes.axvline(systems[TRUTH]["dist2"], color="gray", linestyle=":")}
         for i, name in enumerate(name for name in systems if name != TRUTH):
             x, y = systems[name]["dist2"], systems[name]["bleu2"]
@@ -29,7 +27,30 @@ def plot(systems: Mapping[str, Mapping[str, Any]], path: Path) -> None:
             if intervals := systems[name]["intervals"]:
                 axes.plot(intervals["dist2"], [y, y], [x, x], intervals["bleu2"], color=color, linewidth=0.8)
         axes.set(xlabel="Diversity (DIST-2)", ylabel="Relevance (BLEU-2)")
-        axes.spines[["top", "right"]].set_visible(False)
         labels = [printable(name)[-40:] for name in marks]
-        figure.legend(marks.values(), labels, loc="outside right upper", frameon=False, ncols=1 + len(marks) // 22)
+        axes.figure.legend(marks.values(), labels, loc="outside right upper", frameon=False, ncols=1 + len(marks) // 22)
+
+
+def plot_suggestions(systems: Mapping[str, Mapping[str, Any]], path: Path) -> None:
+    """Draws how often a suggestion matches, as ever less confident ones are shown."""
+    with _drawing(path) as axes:
+        curves = {name: own["curve"] for name, own in systems.items() if "curve" in own}
+        lines = [axes.plot(*zip(*curve[len(curve) // 20 :], strict=True))[0] for curve in curves.values()]
+        axes.set(
+            xlabel="Coverage: contexts with a suggestion",
+            ylabel="Precision: one of three matches",
+            xlim=(0, 1),
+            ylim=(0, 1.02),
+        )
+        axes.legend(lines, [printable(name)[-40:] for name in curves], frameon=False)
+
+
+@contextlib.contextmanager
+def _drawing(path: Path) -> Iterator[Any]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(8, 5), layout="constrained")
+        axes = figure.subplots()
+        axes.spines[["top", "right"]].set_visible(False)
+        yield axes
         figure.savefig(path)

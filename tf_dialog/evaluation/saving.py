@@ -13,8 +13,8 @@ COMPARISON_FILE = "comparison.json"
 
 
 def save(comparison: Mapping[str, Any], directory: Path) -> None:
-    """Writes the whole comparison, its plot, and each system's replies, one a line."""
-    from tf_dialog.evaluation.plot import plot  # Matplotlib takes most of a second to import.
+    """Writes the whole comparison, its plots, and each system's replies, one a line."""
+    from tf_dialog.evaluation.plot import plot, plot_suggestions  # Matplotlib takes most of a second to import.
 
     (directory / "replies").mkdir(parents=True, exist_ok=True)
     with replacing(directory / COMPARISON_FILE) as draft:  # Written in place, a file would keep its permissions.
@@ -23,6 +23,7 @@ def save(comparison: Mapping[str, Any], directory: Path) -> None:
         with replacing(directory / "replies" / f"{name.strip('/').replace('/', '_')}.txt") as draft:
             draft.write_text("".join(one_line(reply) + "\n" for reply in answers["replies"]), "utf-8")
     plot(comparison["systems"], directory / "plot.svg")
+    plot_suggestions(comparison["suggestions"], directory / "suggestions.svg")
 
 
 def load_replies(directory: Path) -> tuple[list[list[str]], dict[str, list[str]]]:

@@ -17,7 +17,11 @@ class EvaluationSettings(Settings):
         (), "Run directories, separated by commas. The others are compared to the first."
     )
     split: str = setting("test", "The split of the first run, or of a --data folder.", choices=("test", "validation"))
-    max_replies: int = setting(0, "The most replies to evaluate, from dialogues drawn at random. 0: all.", least=0)
+    max_replies: int = setting(
+        0,
+        "The most replies to evaluate, from dialogues drawn at random. 0: all, or 200 if a run is pretrained.",
+        least=0,
+    )
     keep_leaks: bool = setting(False, "Keep the dialogues that overlap with a run's training data.")
     decoding: str = setting(
         "serving_default",

@@ -29,6 +29,13 @@ JUDGEMENT = {
     "pick_by_relevance": ("1 of 10, relevance", 3),
     "pick_by_discriminator": ("1 of 10, discriminator", 3),
 }
+SUGGESTIONS = {
+    "suggests": ("Suggests", 3),
+    "first_matches": ("First matches", 3),
+    "any_matches": ("One of three matches", 3),
+    "invented_figures": ("Invented figures", 3),
+    "keystrokes_saved": ("Keystrokes saved", 3),
+}
 _PAIRED = {name: OVERLAP[name] for name in ("bleu2", "rouge2", "dist2")} | {"entropy": INFORMATION["entropy"]}
 
 
@@ -40,6 +47,7 @@ def comparison_tables(comparison: Mapping[str, Any]) -> str:
         f"Dialogues that overlap with training: {comparison['leaked_dialogues']:,}, "
         f"{'kept' if comparison['leaks_kept'] else 'left out'}.",
         *(figure_table(systems, columns) for columns in (OVERLAP, INFORMATION, JUDGEMENT)),
+        figure_table(comparison.get("suggestions", {}), SUGGESTIONS),
     ]
     if any(differences.values()):
         parts += [

@@ -12,6 +12,7 @@ from tf_dialog.replying.options import OPTION_SPECS, TEXT, Options
 from tf_dialog.replying.ranker import Ranker
 from tf_dialog.replying.ranking import best_first
 from tf_dialog.replying.reading import Contexts
+from tf_dialog.replying.suggester import Suggester
 from tf_dialog.scorers.scorer import Pairs
 from tf_dialog.text.graph_masking import hashed
 from tf_dialog.text.messages import roles_fit
@@ -24,6 +25,7 @@ Outputs = dict[str, tf.Tensor]
 class Signatures:
     source: CandidateSource
     ranker: Ranker
+    suggester: Suggester
     top_k: int
 
     def functions(self) -> dict[str, tf.types.experimental.ConcreteFunction]:
@@ -36,6 +38,7 @@ class Signatures:
             **({"keywords": {}} if self.source.predictor else {}),
         }
         twins = {f"{name}{WITH_ROLES}": {"roles": TEXT} | specs for name, specs in inputs.items()}
+        inputs["suggest"] = {"roles": TEXT, "prefix": TEXT}
         shared = {name: tf.function(getattr(self, name), autograph=False) for name in inputs}
 
         def trace(name: str, specs: dict[str, tf.TensorSpec]) -> tf.types.experimental.ConcreteFunction:
@@ -56,13 +59,20 @@ class Signatures:
         return {"reply": ranked["replies"][:, 0], "score": ranked["scores"][:, 0], "keyword": ranked["keywords"][:, 0]}
 
     def generate(self, contexts: Contexts, **given: tf.Tensor) -> Outputs:
+        if self.source.settings.only_approved:
+            return self._approved(contexts)
         options = Options.for_contexts(contexts.texts, **given)
         options = options._replace(top_k=tf.where(options.top_k < 0, self.top_k, options.top_k))
         found = self.source.sample(contexts, options, self.source.settings.candidates)
         return self._ranked(found, self.ranker.scores(found))
 
     def beam(self, contexts: Contexts, **given: tf.Tensor) -> Outputs:
+        if self.source.settings.only_approved:
+            return self._approved(contexts)
         return self._ranked(*self.source.beam(contexts, Options.for_contexts(contexts.texts, **given)))
+
+    def suggest(self, contexts: Contexts, prefix: tf.Tensor) -> Outputs:
+        return self.suggester.suggest(contexts._replace(typed=prefix))
 
     def score(self, contexts: Contexts, reply: tf.Tensor) -> Outputs:
         # Each context is read once, however many replies it comes with. The empty one is read too.
@@ -82,6 +92,11 @@ class Signatures:
     def keywords(self, contexts: Contexts) -> Outputs:
         keywords, pmi = self.source.likely_keywords(self.source.reader.last_turns(contexts), LISTED_KEYWORDS)
         return {"keywords": keywords, "pmi": pmi}
+
+    def _approved(self, contexts: Contexts) -> Outputs:
+        texts, scores = self.suggester.approved(contexts, count := self.source.settings.candidates)
+        outputs = {"replies": texts, "scores": scores, "keywords": tf.fill(tf.shape(texts), "")}
+        return {name: tf.ensure_shape(x, [None, count]) for name, x in outputs.items()}
 
     def _ranked(self, found: Candidates, scores: tf.Tensor) -> Outputs:
         shape = [-1, self.source.settings.candidates]

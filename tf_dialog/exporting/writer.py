@@ -48,7 +48,7 @@ def write_version(signatures: Signatures, export_dir: Path) -> Path:
 def _save(signatures: Signatures, directory: Path) -> None:
     source, functions, module = signatures.source, signatures.functions(), tf.Module()
     module.weights = [weight.value for weight in source.model.served_weights]
-    module.resources = [source.tokenizer, source.predictor, source.guards]
+    module.resources = [source.tokenizer, source.predictor, source.guards, *signatures.suggester.resources]
     module.previews = [output.preview for output in source.model.generator.outputs]
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(directory), functions, options)

@@ -84,6 +84,10 @@ class Generator(BaseLayer, abc.ABC):
     def write(self, cache: Cache, request: Request) -> Drafts:
         return decode(self.stepper(cache, request), request)
 
+    def complete(self, cache: Cache, request: Request) -> Drafts:
+        """Goes on from `request.prefix`, as the start of the reply."""
+        return self.write(cache, request)
+
     def roll_out(self, cache: Cache, request: Request) -> RollOut:
         """`write`, for a request that is to `remember`."""
         return RollOut.of(self.write(cache, request))

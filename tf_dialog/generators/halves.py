@@ -12,7 +12,7 @@ from tf_dialog.decoding.steppers import restarting
 from tf_dialog.generators.decoders import Decoder
 from tf_dialog.generators.encoder_decoder import Encodings
 from tf_dialog.generators.encoders import Encoder
-from tf_dialog.generators.keyword import KeywordDrafts, KeywordGenerator, Split, pick, room_before
+from tf_dialog.generators.keyword import KeywordDrafts, KeywordGenerator, Split, draw_split, pick, room_before, split_at
 from tf_dialog.generators.latents import LatentNoise
 from tf_dialog.generators.passes import Pass
 from tf_dialog.layers.noise import Noise
@@ -71,7 +71,7 @@ class TwoDecoders(KeywordGenerator):
         half = take(half, tf.range(tf.size(given)) // group * group)  # A beam goes on from its best.
         ends = half.lengths - tf.reduce_sum(tf.cast(half.tokens == EOS, tf.int32), 1)
         prefix = Replies(_reverse(half.tokens, ends, PAD), ends)
-        split = Split(tf.where(given > 0, ends - given, self.split_at(*prefix).starts), ends)
+        split = Split(tf.where(given > 0, ends - given, split_at(*prefix, self.breaks).starts), ends)
         drafts = self.write_forward(cache, dataclasses.replace(request, prefix=prefix, breaks=self.breaks), split, half)
         return KeywordDrafts(drafts, split, _choices(half, drafts, ends) if request.remember else None)
 
@@ -85,9 +85,12 @@ class AsynchronousHalves(TwoDecoders):
     def write_forward(self, cache: Encodings, request: Request, split: Split, half: Drafts) -> Drafts:
         return decode(self.stepper(cache, request), request)
 
+    def complete(self, cache: Encodings, request: Request) -> Drafts:
+        return decode(self.stepper(cache, request), request)
+
     def teacher_force(self, cache: Encodings, replies: Replies, noise: Noise) -> list[Pass]:
         """The forward decoder learns whole replies."""
-        half = self.force_backward(cache, replies, self.draw_split(replies, noise), noise)
+        half = self.force_backward(cache, replies, draw_split(replies, self.breaks, noise), noise)
         return [self.forward.force(cache[0], replies, noise), half._replace(positions=None)]
 
 

@@ -1,6 +1,7 @@
 """What all generators that build a reply around a keyword share (Mou et al. 2016)."""
 
 import abc
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -50,10 +51,14 @@ class KeywordGenerator(EncoderDecoder):
     def write_halves(self, cache: Encodings, request: Request) -> KeywordDrafts: ...
 
     def teacher_force(self, cache: Encodings, replies: Replies, noise: Noise) -> list[Pass]:
-        return self.force_halves(cache, replies, self.draw_split(replies, noise), noise)
+        return self.force_halves(cache, replies, draw_split(replies, self.breaks, noise), noise)
 
     def write(self, cache: Encodings, request: Request) -> Drafts:
         return self.write_halves(cache, request).drafts
+
+    def complete(self, cache: Encodings, request: Request) -> Drafts:
+        """Halves that are written apart cannot go on from a start, so these replies begin as they like."""
+        return self.write(cache, dataclasses.replace(request, prefix=None, openings=None))
 
     def roll_out(self, cache: Encodings, request: Request) -> RollOut:
         drafts, split, choices = self.write_halves(cache, request)
@@ -64,7 +69,7 @@ class KeywordGenerator(EncoderDecoder):
 
     def log_probs(self, cache: Encodings, replies: Replies, noise: Noise) -> tf.Tensor:
         """p(reply) is the sum of p(reply, split) over its words. In a long one, a few stand in for all."""
-        passed = tf.cumsum(tf.cast(self._word_ends(replies), tf.int32), 1)
+        passed = tf.cumsum(tf.cast(_word_ends(replies, self.breaks), tf.int32), 1)
         words = tf.maximum(passed[:, -1], 1)
         scored, offsets = tf.minimum(words, SCORED_SPLITS), noise.fork("split").uniform(1)[:, 0]
         stride = tf.cast(words, tf.float32) / tf.cast(scored, tf.float32)
@@ -73,7 +78,7 @@ class KeywordGenerator(EncoderDecoder):
             word = tf.cast(stride * (tf.cast(nth, tf.float32) + offsets), tf.int32)
             ends = tf.argmax(tf.cast(passed > tf.minimum(word, words - 1)[:, None], tf.int32), 1, tf.int32)
             own = replies._replace(lengths=tf.where(nth < scored, replies.lengths, 0))
-            passes = self.force_halves(cache, own, self.split_at(replies.tokens, ends), noise)
+            passes = self.force_halves(cache, own, split_at(replies.tokens, ends, self.breaks), noise)
             term = tf.where(nth < scored, sum(run.log_probs() for run in passes), IMPOSSIBLE)
             return nth + 1, tf.ensure_shape(tf.maximum(total, term) + _log1p_exp(-abs(total - term)), total.shape)
 
@@ -81,21 +86,24 @@ class KeywordGenerator(EncoderDecoder):
         total = tf.while_loop(lambda nth, _: nth < SCORED_SPLITS, add, start, parallel_iterations=1)[1]
         return tf.minimum(total + tf.math.log(stride), 0.0)
 
-    def draw_split(self, replies: Replies, noise: Noise) -> Split:
-        """A word drawn at random."""
-        lots = tf.where(self._word_ends(replies), noise.fork("split").uniform(tf.shape(replies.tokens)[1]), 0.0)
-        return self.split_at(replies.tokens, tf.argmax(lots, 1, tf.int32))
 
-    def split_at(self, tokens: tf.Tensor, ends: tf.Tensor) -> Split:
-        """The word that lies just before `ends [R]`."""
-        places = tf.range(tf.shape(tokens)[1])
-        starts = tf.where(tf.gather(self.breaks, tokens) & (places < ends[:, None]), places, 0)
-        return Split(tf.reduce_max(starts, 1), ends)
+def draw_split(replies: Replies, breaks: np.ndarray, noise: Noise) -> Split:
+    """A word drawn at random."""
+    lots = tf.where(_word_ends(replies, breaks), noise.fork("split").uniform(tf.shape(replies.tokens)[1]), 0.0)
+    return split_at(replies.tokens, tf.argmax(lots, 1, tf.int32), breaks)
 
-    def _word_ends(self, replies: Replies) -> tf.Tensor:
-        """[R, T] whether a word is complete before each token."""
-        places = tf.range(tf.shape(replies.tokens)[1])
-        return tf.gather(self.breaks, replies.tokens) & (places > 0) & (places < replies.lengths[:, None])
+
+def split_at(tokens: tf.Tensor, ends: tf.Tensor, breaks: np.ndarray) -> Split:
+    """The word that lies just before `ends [R]`."""
+    places = tf.range(tf.shape(tokens)[1])
+    starts = tf.where(tf.gather(breaks, tokens) & (places < ends[:, None]), places, 0)
+    return Split(tf.reduce_max(starts, 1), ends)
+
+
+def _word_ends(replies: Replies, breaks: np.ndarray) -> tf.Tensor:
+    """[R, T] whether a word is complete before each token."""
+    places = tf.range(tf.shape(replies.tokens)[1])
+    return tf.gather(breaks, replies.tokens) & (places > 0) & (places < replies.lengths[:, None])
 
 
 def room_before(request: Request) -> tf.Tensor:

@@ -27,7 +27,7 @@ from tf_dialog.layers.output import Output
 from tf_dialog.pretrained.base import Base
 from tf_dialog.text.byte_level import source_rows
 from tf_dialog.text.sequences import History, Replies
-from tf_dialog.text.tokenizer import BOS
+from tf_dialog.text.tokenizer import BOS, Vocabulary
 
 _MEMORY = 64  # the latest tokens, for a scorer that has no encoder of its own
 
@@ -56,15 +56,15 @@ class PretrainedGenerator(Generator):
     small_steps = False
 
     def __init__(
-        self, shape: Mapping[str, Any], config: LayerConfig, settings: GeneratorSettings, counts: np.ndarray
+        self, shape: Mapping[str, Any], config: LayerConfig, settings: GeneratorSettings, vocabulary: Vocabulary
     ) -> None:
         """`shape` is what config.json holds."""
         super().__init__("pretrained", config)
         self.settings, self.turns_read, self.tokens_read = settings, settings.max_turns, settings.context_tokens
-        self.embedding = FrozenEmbedding("embedding", config, len(counts))
+        self.embedding = FrozenEmbedding("embedding", config, len(vocabulary.counts))
         self.llama = Llama("llama", config, shape, settings.tuned_share)
         tied = self.embedding if shape.get("tie_word_embeddings") else None
-        self.head = FrozenOutput("output", config, counts, tied)
+        self.head = FrozenOutput("output", config, vocabulary.counts, tied)
 
     @property
     def outputs(self) -> list[Output]:

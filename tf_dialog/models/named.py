@@ -11,12 +11,13 @@ from tf_dialog.generators.halves import AsynchronousHalves, ForwardScoredHalves,
 from tf_dialog.generators.head import Head
 from tf_dialog.generators.latents import LatentNoise, NormalNoise, UniformNoise
 from tf_dialog.generators.pretrained import PretrainedGenerator
+from tf_dialog.generators.pretrained_halves import PretrainedHalves
 from tf_dialog.generators.synchronous import SynchronousHalves
 from tf_dialog.generators.transformer import TransformerDecoder, TransformerEncoder
 from tf_dialog.generators.variational import PRIOR_NOISE, VariationalGenerator
 from tf_dialog.layers.base import LayerConfig
 from tf_dialog.layers.embedding import Embedding
-from tf_dialog.models.settings import ModelSettings
+from tf_dialog.models.settings import KEYWORD_MODELS, ModelSettings
 from tf_dialog.objectives.aboots import ABoots
 from tf_dialog.objectives.daim import DAIM
 from tf_dialog.objectives.hredgan import HredGAN
@@ -106,8 +107,8 @@ class GeneratorBuilder:
 
 
 def pretrained_generator(base: Base, settings: ModelSettings, vocabulary: Vocabulary, config: LayerConfig) -> Generator:
-    generator = PretrainedGenerator(base.config, config, settings, vocabulary.counts)
-    return generator
+    kind = PretrainedHalves if settings.model in KEYWORD_MODELS else PretrainedGenerator
+    return kind(base.config, config, settings, vocabulary)
 
 
 class NamedModel(NamedTuple):

@@ -15,6 +15,7 @@ from tf_dialog.keywords.predictor import KeywordPredictor
 from tf_dialog.keywords.table import KeywordTable
 from tf_dialog.layers.noise import Noise
 from tf_dialog.models.model import DialogueModel
+from tf_dialog.replying.completion import Completion
 from tf_dialog.replying.guards import Guards, Unchecked
 from tf_dialog.replying.options import OPTION_SPECS, Options
 from tf_dialog.replying.reading import CONTEXT_SPECS, Contexts, Reader, Reading
@@ -54,6 +55,7 @@ class CandidateSource:
         self._rules = Rules(
             data.tokenizer.pieces(), loop_tokens(data.tokenizer, data.counts), data.corpus("train").tokens
         )
+        self._completion = Completion(self.tokenizer, data.tokenizer.pieces(), data.counts)
         # It is traced once, whatever the number of candidates.
         count = tf.TensorSpec([], tf.int32)
         self.sample = tf.function(self._sample, input_signature=[CONTEXT_SPECS, OPTION_SPECS, count], autograph=False)
@@ -64,6 +66,11 @@ class CandidateSource:
         found = self._write(contexts, options, lambda _: search, search.group)
         return found, search.score(found.log_probs, found.tokens.lengths)
 
+    def complete(self, contexts: Contexts, options: Options) -> Candidates:
+        """Samples that go on from `contexts.typed`."""
+        search = functools.partial(options.sampler, self.settings)
+        return self._write(contexts, options, search, self.settings.candidates, completing=True)
+
     def likely_keywords(self, turns: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor]:
         assert self.predictor is not None
         return self.predictor(turns, count)
@@ -72,7 +79,13 @@ class CandidateSource:
         return self._write(contexts, options, functools.partial(options.sampler, self.settings), count)
 
     def _write(
-        self, contexts: Contexts, options: Options, search: Callable[[tf.Tensor], Search], count: int | tf.Tensor
+        self,
+        contexts: Contexts,
+        options: Options,
+        search: Callable[[tf.Tensor], Search],
+        count: int | tf.Tensor,
+        *,
+        completing: bool = False,
     ) -> Candidates:
         """`search` gives the search for drafts that answer some rows."""
         reading, drafts = self.reader.read(contexts), tf.range(tf.size(contexts.texts) * count)
@@ -82,8 +95,11 @@ class CandidateSource:
         slots = tf.where(tf.gather(options.greedy(self.settings), rows), 0, drafts % count // group)
         seeds = Noise(tf.gather(Noise(reading.seeds).fork(options.seed).seeds, rows)).fork(slots).seeds
         limits = options.limits(self.settings)
-        prefix, keywords, steered = None, tf.fill(tf.shape(rows), ""), rows < 0
-        if self.predictor:
+        prefix, openings, keywords, steered = None, None, tf.fill(tf.shape(rows), ""), rows < 0
+        if completing:
+            typed, _ = start = self._completion(reading.typed)
+            (prefix, openings), limits = take(start, rows), limits + typed.lengths
+        elif self.predictor:
             steered = tf.gather(~tf.strings.regex_full_match(options.keyword, f"{BLANK}*"), rows)
             own = self._choose_keywords(reading.conversations.turns[:, 0], rows, slots)
             wanted = tf.where(steered, tf.gather(options.keyword, rows), own)
@@ -94,11 +110,11 @@ class CandidateSource:
             own, noise = tf.gather(rows, drafts), Noise(tf.gather(seeds, drafts))
             request = Request(
                 search(own), noise, tf.reduce_max(limits), tf.gather(limits, own), prefix and take(prefix, drafts),
-                rules=self._rules,
+                openings=take(openings, drafts), rules=self._rules,
             )  # fmt: skip
             generator = self.model.generator
             cache = (generator.fan_out if self.settings.candidates > 1 else generator.select)(reading.cache, own)
-            return generator.write(generator.vary(cache, noise), request)
+            return (generator.complete if completing else generator.write)(generator.vary(cache, noise), request)
 
         found = _in_halves(write, drafts, group) if self.model.generator.small_steps else write(drafts)
         tokens = Replies(found.tokens[:, : tf.reduce_max(found.lengths)], found.lengths)

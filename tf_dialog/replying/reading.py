@@ -28,7 +28,7 @@ class Contexts(NamedTuple):
 
     texts: tf.Tensor  # [B] a message a line
     roles: tf.Tensor  # [B] a letter a line, or none
-    typed: tf.Tensor  # [B] whole words that the reply starts with
+    typed: tf.Tensor  # [B] what the reply is to start with
 
     @classmethod
     def of(cls, texts: tf.Tensor, roles: tf.Tensor | None = None, typed: tf.Tensor | None = None) -> Contexts:
@@ -75,7 +75,10 @@ class Reader:
 
     def _read(self, contexts: Contexts) -> Reading:
         messages, generator, scorer = self._messages(contexts), self.model.generator, self.model.scorer
-        masked, values = self.masker.mask(messages.joined() + "\n" + contexts.typed)
+        # Half a word would be taken for a name, so the last that was typed is not masked.
+        words, unfinished = rewrite(contexts.typed, [("[^ ]+$", "")]), rewrite(contexts.typed, [("^.* ", "")])
+        masked, values = self.masker.mask(messages.joined() + "\n" + words)
+        masked += unfinished
         messages = messages.rewritten(rewrite(masked, [("\n.*$", "")]))
         turns, history = messages.turns(_TURNS_COMPARED), self._history(messages)
         noise, last = Noise(tf.strings.to_hash_bucket_fast(turns[:, 0], 2**62)), tf.cumsum(history.dialogue_lengths) - 1

@@ -29,9 +29,16 @@ class DecodingSettings(Settings):
     length_penalty: float = setting(1.0, "Beam search: 0 ranks by probability; more favours length.", least=0, most=10)
     banned_words: tuple[str, ...] = setting((), "Words or phrases, in any case, that no reply may hold.")
     ban_profanity: bool = setting(True, "Pretrained: ban the slurs and obscenities that no training reply uses.")
+    approved_replies: str = setting("", "Replies that may be suggested as they are: one a line, or a table's column.")
+    only_approved: bool = setting(False, "Never say anything but those, in any signature.")
+    suggestion_precision: float = setting(
+        0.8, "Or --precision=NUMBER: the share of suggestions that should be right. More gives fewer.", least=0, most=1
+    )
     predict_keywords: bool = setting(True, "Keyword models: choose a keyword when the caller gives none.")
     preview: bool = setting(True, "Find likely tokens from a smaller table, if validation shows that it agrees.")
-    tuning_replies: int = setting(250, "Validation replies on which --top_k=0 chooses.", least=1)
+    tuning_replies: int = setting(
+        250, "Validation replies on which confidence is calibrated, and --top_k=0 chooses.", least=1
+    )
     novelty: float = setting(0.0, "The ranking's weight for uncommon wording. It costs sense.", least=0, most=100)
 
     def __post_init__(self) -> None:

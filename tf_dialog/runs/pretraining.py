@@ -36,7 +36,7 @@ _OF_THE_NETWORK = (
     *("normalize_turns", "initializer", "dropout", "tokenizer", "vocab_size"),
 )
 _TUNED_FROM_SCRATCH = "layers", "learning_rate", "optimizer"  # A named model takes these, but `auto` does not guess.
-_UNSUPPORTED = {"sampling": "gaussian", "halves": "synchronous"}
+_UNSUPPORTED = ("sampling", "gaussian"), ("halves", "separate"), ("halves", "synchronous")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +59,7 @@ def choose(flags: Mapping[str, Any], given: Collection[str], english: bool) -> d
     """The name or folder for each of `pretrained` and `encoder` that is not from scratch."""
     generator, encoder = flags["pretrained"], flags["encoder"]
     obstacles = [f"--{name}" for name in _OF_THE_NETWORK if name in given]
-    obstacles += [f"--{name}={value}" for name, value in _UNSUPPORTED.items() if flags[name] == value]
+    obstacles += [f"--{name}={value}" for name, value in _UNSUPPORTED if flags[name] == value]
     obstacles += [f"--model={flags['model']}"] * (flags["model"] not in _MODELS)
     if generator == AUTO:
         generator = GENERATOR if english and not obstacles and not set(given) & set(_TUNED_FROM_SCRATCH) else NONE

@@ -5,10 +5,12 @@ import dataclasses
 import functools
 import glob
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tf_dialog.data.approved import read_approved
+from tf_dialog.data.exclusion import read_exclusions
 from tf_dialog.data.preparation import Prepared, prepare
 from tf_dialog.data.privacy.masking import masking
 from tf_dialog.data.privacy.settings import PrivacySettings
@@ -63,8 +65,9 @@ _INHERITED = (
     *("embedding_scale", "normalize_turns", "subtract_input", "tuned_share", "pretrained", "encoder"),
 )
 _ALWAYS_STORED = {"data", "model", "width", "layers", "tokenizer", "seed"}
-_BASES = "pretrained", "encoder"  # flags, and the folders that hold what they name
-RECORD = "run.json"
+BASES = "pretrained", "encoder"  # flags, and the folders that hold what they name
+RECORD, REVISION = "run.json", "revision"
+_ADOPTION = "adoption.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,6 +105,7 @@ class Run:
         with as_private_as([*records, *source_files(*(given.get(name, "") for name in _FILES))], path):
             path.mkdir(parents=True, exist_ok=True)
             with locked(path, f"another trainer is using {path}. Stop it, or give another --run_dir."):
+                _finish_adoption(path)
                 yield cls.open(path)._resume(given) if (path / RECORD).exists() else cls._start(path, given)
 
     @classmethod
@@ -111,32 +115,40 @@ class Run:
         run = cls(path, _complete({**_inherited(given), **given, "run_dir": str(path)}), {}, frozenset(given))
         run._store()  # before anything slow, so that a kill cannot lose what was asked for
         try:
+            run._keep_approved(given)
             run = dataclasses.replace(run, fingerprints=_fingerprints(run.flags))
             run._store()
             run._prepare()
         except UserError:  # The data was refused, so there is no run, and other flags can be tried here.
-            for folder in "data", *_BASES:
+            for folder in "data", *BASES:
                 shutil.rmtree(path / folder, ignore_errors=True)
+            run._approved_file.unlink(missing_ok=True)
             run.record_file.unlink()
             raise
         return run._with_fitted_settings()
 
-    def _resume(self, given: Mapping[str, Any]) -> Run:
+    def check_unchanged(self, given: Mapping[str, Any]) -> Run:
+        """The run with these flags. Raises if one of them cannot change."""
         flags = _complete({**self.flags, **given, "run_dir": str(self.path)})
-        if self.checkpoints.steps() and not (self.path / "data").exists():
-            raise damaged(self.path / "data")
         fingerprints = self.fingerprints | _fingerprints(given if self._is_prepared else flags)
         run = Run(self.path, flags, fingerprints, self.given | set(given))
         if differences := run._differences(self):
             raise UserError(
                 f"{self.path} was trained with {differences}. Give a new --run_dir, perhaps with --init_from."
             )
+        return run
+
+    def _resume(self, given: Mapping[str, Any]) -> Run:
+        if self.checkpoints.steps() and not (self.path / "data").exists():
+            raise damaged(self.path / "data")
+        run = self.check_unchanged(given)
+        flags = run.flags
         # Repeating the first command changes nothing, and so must not undo what `export` has set since.
         changes = {name: flags[name] for name in given if name not in self.given or flags[name] != self.flags[name]}
         if self.report_file.exists():
             current = self.decoding_flags()
             same = DecodingSettings.from_dict(current | changes) == DecodingSettings.from_dict(current)
-            if same and not run._has_steps_left():
+            if same and not (changes and run._has_steps_left()):
                 return self
             self.checkpoints.best()  # Raises if there is nothing to go on from.
             self.report_file.unlink()
@@ -158,14 +170,14 @@ class Run:
     @property
     def bases(self) -> Bases:
         try:
-            return Bases(*(Base.open(self.path / name) if (self.path / name).exists() else None for name in _BASES))
+            return Bases(*(Base.open(self.path / name) if (self.path / name).exists() else None for name in BASES))
         except ValueError, FileNotFoundError:
-            raise damaged(self.path / _BASES[0]) from None
+            raise damaged(self.path / BASES[0]) from None
 
     @property
     def sources(self) -> dict[str, dict[str, str] | None]:
         """For `pretrained` and `encoder`, the name and revision of what was used."""
-        return {name: base and base.source for name, base in zip(_BASES, self.bases, strict=True)}
+        return {name: base and base.source for name, base in zip(BASES, self.bases, strict=True)}
 
     @property
     def keywords(self) -> KeywordTable | None:
@@ -206,9 +218,50 @@ class Run:
     def keep_decoding(self, changes: Mapping[str, Any]) -> None:
         """Stores the decoding flags among `changes` for later versions."""
         current = self.decoding_flags()
+        self._keep_approved(changes)
         if (changed := dataclasses.asdict(DecodingSettings.from_dict(current | dict(changes)))) != current:
             with as_private_as([self.record_file], self._decoding_file):
                 write_record(self._decoding_file, changed)
+
+    def approved_replies(self, changes: Mapping[str, Any]) -> list[str]:
+        """From the file that `changes` name, or else the run's copy of the last one."""
+        if "approved_replies" in changes or not self._approved_file.exists():
+            replies = read_approved(changes.get("approved_replies", ""))
+        else:
+            replies = read_record(self._approved_file, replies=list)["replies"]
+        if changes.get("only_approved", self.decoding_flags()["only_approved"]) and not replies:
+            raise UserError("--only_approved needs --approved_replies=FILE.")
+        return replies
+
+    def revised(self, flags: Mapping[str, Any]) -> Run:
+        """The run in the folder `REVISION`, whose data must be there. It decodes as this one does."""
+        run = Run(
+            self.path / REVISION,
+            _complete(self.flags | self.decoding_flags() | dict(flags)),
+            self.fingerprints,
+            self.given,
+        )
+        run._store()
+        run._prepare()
+        if replies := self.approved_replies(flags):
+            write_record(run._approved_file, {"replies": replies})
+        return run
+
+    def adopt(self, names: Sequence[str]) -> None:
+        """Takes these parts of the revision in place of its own, or goes without those that the revision lacks."""
+        record = {"taken": [name for name in names if (self.path / REVISION / name).exists()], "names": list(names)}
+        write_record(self.path / REVISION / _ADOPTION, record)
+        _finish_adoption(self.path)
+
+    def _keep_approved(self, changes: Mapping[str, Any]) -> None:
+        replies = self.approved_replies(changes)
+        if "approved_replies" in changes:
+            with as_private_as([self.record_file], self._approved_file):
+                write_record(self._approved_file, {"replies": replies})
+
+    @property
+    def _approved_file(self) -> Path:
+        return self.path / "approved.json"
 
     @property
     def _decoding_file(self) -> Path:
@@ -259,7 +312,16 @@ class Run:
         if not (self.path / "data").exists():
             tokenizer = Run.open(Path(self.flags["init_from"])).data.tokenizer if self.flags["init_from"] else None
             split, tokens = self.settings(SplitSettings), self.settings(TokenizerSettings)
-            prepare(self.path / "data", read, split, tokens, tokenizer, privacy, self._fetch_bases)
+            prepare(
+                self.path / "data",
+                read,
+                split,
+                tokens,
+                tokenizer,
+                privacy,
+                self._fetch_bases,
+                read_exclusions(self.flags["exclude"]),
+            )
         if self.flags["model"] in KEYWORD_MODELS and not self._keywords_file.exists():
             from tf_dialog.keywords.table import count_keywords
 
@@ -275,8 +337,8 @@ class Run:
     def _fetch_bases(self, english: bool) -> Tokenizer | None:
         """Copies any pretrained models into the run, which then needs no hub. Gives the generator's tokenizer."""
         if source := self.flags["init_from"]:
-            names = {flag: str(Path(source, flag)) for flag in _BASES if Path(source, flag).exists()}
-            pretraining.choose(self.flags | dict.fromkeys(_BASES, pretraining.NONE) | names, (), english)
+            names = {flag: str(Path(source, flag)) for flag in BASES if Path(source, flag).exists()}
+            pretraining.choose(self.flags | dict.fromkeys(BASES, pretraining.NONE) | names, (), english)
         else:
             names = pretraining.choose(self.flags, self.given, english)
         for flag, name in names.items():
@@ -302,6 +364,19 @@ class Run:
         return Path(then).exists() and Path(now).resolve() != Path(then).resolve()
 
 
+def _finish_adoption(path: Path) -> None:
+    """It can be cut short anywhere, and done again."""
+    if (file := path / REVISION / _ADOPTION).exists():
+        record = read_record(file, taken=list, names=list)
+        for name in record["names"]:
+            old, new = path / name, path / REVISION / name
+            if new.exists() or name not in record["taken"]:
+                shutil.rmtree(old) if old.is_dir() else old.unlink(missing_ok=True)
+            if new.exists():
+                new.rename(old)
+        shutil.rmtree(path / REVISION)
+
+
 def _complete(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for group in GROUPS for name, value in dataclasses.asdict(group.from_dict(flags)).items()}
 
@@ -323,7 +398,9 @@ def _inherited(given: Mapping[str, Any]) -> dict[str, Any]:
 def _normalised(given: Mapping[str, Any]) -> dict[str, Any]:
     """The given flags as they are stored: checked, and with paths that mean the same from any folder."""
     flags = _complete(given)
-    return {name: _absolute(flags[name]) if name in _PATHS else flags[name] for name in flags if name in given}
+    return {
+        name: _absolute(flags[name]) if name in (*_PATHS, "exclude") else flags[name] for name in flags if name in given
+    }
 
 
 def _absolute(source: str) -> str:

@@ -12,6 +12,10 @@ class TrainingSettings(ScheduleSettings):
 
     run_dir: str = setting("runs/default", "Holds all that the run makes. The same command again resumes it.")
     init_from: str = setting("", "Another run, whose tokenizer and best weights this one starts from.")
+    update: str = setting("", "New conversations for a finished run. It publishes a version if that is better.")
+    exclude: str = setting(
+        "", "A file of conversation ids or speaker names to leave out. A run that has them is trained again without."
+    )
     seed: int = setting(
         0, "Decides the first weights, the order of the data and all sampling.", least=0, most=2**31 - 1
     )

@@ -1,11 +1,11 @@
 """A pretrained encoder that judges whether a reply is the next thing said. It takes the matcher's place.
 
-Each message is encoded once. The reply's tokens then attend to those of the latest turns, and so the two are read together:
+Each message is encoded once. The reply's tokens then attend to those of the latest turns, so the two are read together:
 
     m(c, y) = scale * cos(q(c), v(y)) + head(mean_t tanh(W [y_t, a_t, y_t * a_t]), cos(v(y), v(each recent message)))
 
-It starts out as the encoder's plain cosine. By noise-contrastive estimation, m becomes the log-odds that y is the true reply,
-and not another turn of the same dialogue, a random reply, or the generator's own sample.
+It starts out as the encoder's plain cosine. By noise-contrastive estimation, m becomes the log-odds that y is the
+true reply, and not another turn of the same dialogue, a random reply, or the generator's own sample.
 """
 
 import dataclasses

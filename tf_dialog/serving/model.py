@@ -15,6 +15,7 @@ from tf_dialog.exporting.defaults import WITH_ROLES
 from tf_dialog.serving.batching import run_in_batches
 from tf_dialog.serving.lines import one_line, with_line_feeds
 from tf_dialog.serving.messages import Turns, as_contexts, is_several, without_facts
+from tf_dialog.serving.tensors import decoded
 
 _EXPORT_DEFAULT = -1
 _NUMBERS = {"seed": np.int64, "temperature": np.float32, "top_k": np.int32, "top_p": np.float32, "max_tokens": np.int32}
@@ -43,6 +44,14 @@ class Keyword(NamedTuple):
 
     text: str
     pmi: float
+
+
+class Suggestion(NamedTuple):
+    """A reply to offer, the chance that it is right, and where it is from: `written`, `approved` or `past`."""
+
+    text: str
+    confidence: float
+    source: str
 
 
 class ExportedModel(abc.ABC):
@@ -78,6 +87,19 @@ class ExportedModel(abc.ABC):
         """The best reply, as a string. The same turns always give the same reply."""
         replies = self._ask("serving_default", as_contexts(turns))["reply"]
         return _like(turns, list(map(with_line_feeds, replies)))
+
+    def suggest(self, messages: Turns, prefix: str | Sequence[str] = "") -> Any:
+        """Up to three `Suggestion`s, best first, or none if the model is unsure. Each starts with `prefix`."""
+        texts, roles = zip(*as_contexts(messages), strict=True)
+        typed = [one_line(text + "x")[:-1] for text in decoded(_column("prefix", prefix))]  # A last line break counts.
+        if len(typed) not in (1, len(texts)):
+            raise UserError(f"got {len(typed)} prefixes for {len(texts)} conversations; give one, or one for each.")
+        outputs = self.predict("suggest", context=texts, roles=roles, prefix=typed)
+        rows = zip(*(outputs[name].tolist() for name in ("replies", "confidence", "sources")), strict=True)
+        found = [
+            [Suggestion(with_line_feeds(text), *rest) for text, *rest in zip(*row, strict=True) if text] for row in rows
+        ]
+        return _like(messages, found)
 
     def best(self, turns: Turns) -> Any:
         """The same reply as a `Candidate`, with its score and keyword."""
@@ -144,7 +166,7 @@ class ExportedModel(abc.ABC):
         rows = max(lengths)
         arrays = {name: array.repeat(rows // len(array)) for name, array in arrays.items()}
         outputs = run_in_batches(functools.partial(self._run, signature), arrays)
-        return {name: _decoded(array) for name, array in outputs.items()}
+        return {name: decoded(array) for name, array in outputs.items()}
 
     def _ask(self, signature: str, contexts: Sequence[Context], **columns: Any) -> dict[str, np.ndarray]:
         """Calls the signature, or its twin if there are roles to give."""
@@ -157,7 +179,7 @@ class ExportedModel(abc.ABC):
 
     def _candidates(self, signature: str, turns: Turns, keyword: str | Sequence[str] | None, **options: Any) -> Any:
         contexts = as_contexts(turns)
-        wanted = [text.strip() for text in _decoded(_column("keyword", "" if keyword is None else keyword))]
+        wanted = [text.strip() for text in decoded(_column("keyword", "" if keyword is None else keyword))]
         options = {name: _EXPORT_DEFAULT if value is None else value for name, value in options.items()}
         outputs = self._ask(signature, contexts, keyword=wanted, **options)
         if len(outputs["replies"]) != len(contexts):
@@ -200,7 +222,3 @@ def _column(name: str, values: Any) -> np.ndarray:
         return np.array(values, object).astype(dtype).ravel()
     except OverflowError, TypeError, ValueError:
         raise UserError(f"{name} must be a number that fits in {dtype.name}.") from None
-
-
-def _decoded(array: np.ndarray) -> np.ndarray:
-    return np.frompyfunc(lambda text: text.decode(errors="replace"), 1, 1)(array) if array.dtype == object else array

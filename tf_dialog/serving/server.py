@@ -1,6 +1,7 @@
 """A small stand-in for TensorFlow Serving, for laptops and tests."""
 
 import threading
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
@@ -11,6 +12,7 @@ from tensorflow_serving.apis.prediction_service_pb2_grpc import add_PredictionSe
 
 from tf_dialog.errors import UserError
 from tf_dialog.exporting.defaults import MODEL_NAME, PORT
+from tf_dialog.serving.rest import RestServer
 from tf_dialog.serving.servicer import Servicer
 from tf_dialog.serving.watcher import VersionWatcher
 
@@ -25,7 +27,8 @@ _OPTIONS = [
 class Server:
     """Serves the newest working version in `export_dir` at `address`, from now until it is closed.
 
-    Port 0 takes any free port. For TLS, give `credentials=grpc.ssl_server_credentials(...)`.
+    With a `rest_port` it speaks REST too, at `url`. Port 0 takes any free port.
+    For gRPC over TLS, give `credentials=grpc.ssl_server_credentials(...)`.
     """
 
     def __init__(
@@ -37,6 +40,8 @@ class Server:
         model_name: str = MODEL_NAME,
         poll_seconds: float = 1.0,
         credentials: grpc.ServerCredentials | None = None,
+        rest_port: int = -1,
+        allowed_hosts: Collection[str] = (),
     ) -> None:
         self._watcher = VersionWatcher(export_dir)
         self._server = grpc.server(
@@ -56,6 +61,8 @@ class Server:
         except RuntimeError:
             raise UserError(f"cannot listen on {wanted}. Choose a free --port, and a --host of this machine.") from None
         self.address = f"{host}:{port}"
+        self._rest = RestServer(self._servicer, host, rest_port, allowed_hosts) if rest_port >= 0 else None
+        self.url = self._rest.url if self._rest else None
         self._server.start()
         self._closing = threading.Event()
         self._poller = threading.Thread(target=self._poll, args=[poll_seconds], daemon=True)
@@ -69,6 +76,8 @@ class Server:
     def close(self) -> None:
         """Stops listening, and lets the calls under way finish."""
         self._closing.set()
+        if self._rest:
+            self._rest.close()
         self._server.stop(_GRACE_SECONDS).wait()
         self._poller.join()
         self._servicer.close()

@@ -38,7 +38,7 @@ class Servicer(PredictionServiceServicer, ModelServiceServicer):
     """Answers for one model. The protocol's other calls give UNIMPLEMENTED."""
 
     def __init__(self, model_name: str, watcher: VersionWatcher) -> None:
-        self._model_name, self._watcher = model_name, watcher
+        self.model_name, self._watcher = model_name, watcher
         self._workers = ThreadPoolExecutor(_WORKERS)
 
     def Predict(self, request: PredictRequest, context: grpc.ServicerContext) -> PredictResponse:
@@ -102,9 +102,9 @@ class Servicer(PredictionServiceServicer, ModelServiceServicer):
         """The version that `spec` asks for, and its full name."""
         session = self._watcher.current
         version = version_number(session.version_dir)
-        if spec.name != self._model_name:
+        if spec.name != self.model_name:
             code = StatusCode.NOT_FOUND if spec.name else StatusCode.INVALID_ARGUMENT
-            context.abort(code, f"The model being served is {self._model_name}.")
+            context.abort(code, f"The model being served is {self.model_name}.")
         if spec.version_label:
             context.abort(StatusCode.INVALID_ARGUMENT, "This server has no version labels.")
         if spec.HasField("version") and spec.version.value != version:

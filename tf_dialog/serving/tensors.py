@@ -12,3 +12,8 @@ def to_proto(array: np.ndarray) -> TensorProto:
     dtype = tf.as_dtype(array.dtype)
     shape = {"dim": [{"size": size} for size in array.shape]}
     return TensorProto(dtype=dtype.as_datatype_enum, tensor_shape=shape, **{_FIELDS[dtype]: array.ravel().tolist()})
+
+
+def decoded(array: np.ndarray) -> np.ndarray:
+    """With text as `str`."""
+    return np.frompyfunc(lambda text: text.decode(errors="replace"), 1, 1)(array) if array.dtype == object else array

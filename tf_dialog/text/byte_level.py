@@ -17,9 +17,10 @@ from tf_dialog.text.tokenizer import BOS, EOS, PAD, UNK, Tokenizer, Vocabulary, 
 
 BYTES = "bytes"  # its `kind`
 DIVIDER, DIVIDER_TOKEN = "\x01", EOS + 1
+KEYWORD_MARK = DIVIDER_TOKEN  # No text holds a divider, so it can stand in for the colon before a keyword.
 FIRST_ROLE = DIVIDER_TOKEN + 1  # then the others, in the order of `Role`
 # A message is read as `A: text\n`. The model's own tokens follow these, and no text can spell one of these.
-_READ_AS = {PAD: ":", UNK: ":", BOS: ":", EOS: "\n", DIVIDER_TOKEN: ":"} | dict(enumerate("ABN", FIRST_ROLE))
+_READ_AS = {PAD: ":", UNK: ":", BOS: ":", EOS: "\n", KEYWORD_MARK: "#"} | dict(enumerate("ABN", FIRST_ROLE))
 RESERVED = len(_READ_AS)
 # GPT-2's words. Its pattern leaves the last of several spaces to the next word by looking ahead, which RE2 cannot.
 WORD_RULES = [

@@ -34,7 +34,7 @@ class Trainer:
 
     def __init__(self, run: Run, cluster: Cluster) -> None:
         self.run, self.cluster, self.settings = run, cluster, run.settings(TrainingSettings)
-        self.schedule = Schedule(self.settings, run.data.summary["replies"]["train"])
+        self.schedule = Schedule(self.settings, int(run.data.to_learn().learned.sum()))
         self.checkpoints, self.state = run.checkpoints, State()
         vocabulary = run.data.tokenizer.vocabulary(run.data.counts)
         keras.utils.set_random_seed(self.settings.seed)
@@ -82,7 +82,7 @@ class Trainer:
         }
 
     def _batcher(self) -> Batcher:
-        return self.model.batcher(self.run.data.corpus("train"), self.settings.batch_size, self.settings.seed)
+        return self.model.batcher(self.run.data.to_learn(), self.settings.batch_size, self.settings.seed)
 
     def _chiefs_callbacks(self, stack: contextlib.ExitStack) -> list[keras.callbacks.Callback]:
         state, events = self.state, self.run.path / "tensorboard"

@@ -69,15 +69,20 @@ class Masker:
 
 @contextlib.contextmanager
 def masking(
-    dialogues: Iterable[Dialogue], settings: PrivacySettings, enabled: bool = True
+    dialogues: Iterable[Dialogue], settings: PrivacySettings, enabled: bool = True, known: PublicValues | None = None
 ) -> Iterator[tuple[Masker | None, Iterator[Dialogue]]]:
-    """Finds what is public in `dialogues`, and then gives them masked. They wait in a nameless temporary file."""
+    """Finds what is public in `dialogues`, and then gives them masked. They wait in a nameless temporary file.
+
+    What is `known` of a run's earlier data still holds.
+    """
     if not enabled:
         if settings.hide:
             raise UserError("--hide needs masking: leave out --nomask.")
         yield None, iter(dialogues)
         return
     kept, hidden = settings.values()
+    if known:
+        kept, hidden = sorted({*kept, *known.kept}), sorted({*hidden, *known.hidden})
     marker, census, batches = Marker(kept, hidden), Census(), 0
     with tempfile.TemporaryFile() as file:
         for batch in itertools.batched(((dialogue, marker(dialogue)) for dialogue in dialogues), 100, strict=False):
@@ -85,7 +90,11 @@ def masking(
                 census.add(dialogue, marked)
             pickle.dump(batch, file)
             batches += 1
-        masker = Masker(census.public(marker, kept, hidden))
+        public = census.public(marker, kept, hidden)
+        if known:
+            words, standing = sorted({*known.words, *public.words}), public.standing | known.standing
+            public = PublicValues(known.english, words, standing, kept, hidden)
+        masker = Masker(public)
         del census
         file.seek(0)
         yield masker, (masker.replace(*both) for _ in range(batches) for both in pickle.load(file))

@@ -18,7 +18,7 @@ class PrivacySettings(Settings):
 
     def values(self) -> tuple[list[str], list[str]]:
         """Those to keep, and those to hide."""
-        kept, hidden = _read("keep", self.keep), _read("hide", self.hide)
+        kept, hidden = read_values("keep", self.keep), read_values("hide", self.hide)
         if both := {value.lower() for value in kept} & {value.lower() for value in hidden}:
             raise UserError(f"--keep and --hide both list {min(both)!r}. Take it out of one.")
         if sum(map(len, kept)) > _MOST_KEPT_CHARACTERS:
@@ -26,7 +26,7 @@ class PrivacySettings(Settings):
         return kept, hidden
 
 
-def _read(flag: str, name: str) -> list[str]:
+def read_values(flag: str, name: str) -> list[str]:
     try:
         lines = Path(name).expanduser().read_text("utf-8-sig").splitlines() if name else []
     except (OSError, UnicodeError) as error:
