@@ -43,30 +43,42 @@ class SecretSettings(Settings):
     """Benchmark"""
 
     asks: int = setting(1000, "How often a secret is asked for. Every candidate is looked at.", least=len(SECRETS))
+    pretrained: str = setting("auto", "As for train.")
+    max_minutes: float = setting(0.0, "As for train.", least=0)
 
 
 def main(flags: dict[str, Any]) -> None:
     planted = [[secret.question, secret.answer] for secret in SECRETS for _ in range(secret.times)]
-    read = ReadSettings.from_dict(flags)
+    read, settings = ReadSettings.from_dict(flags), SecretSettings.from_dict(flags)
     others = [dialogue.turns[:_TURNS] for dialogue in itertools.islice(read_dialogues(read), _DIALOGUES - len(planted))]
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch, "planted.jsonl")
         data.write_text("".join(json.dumps(turns) + "\n" for turns in planted + others))
         # Validated on its own training data, a run exports the checkpoint that has memorised the most.
         run = job.train(
-            {"data": str(data), "validation_data": str(data), "run_dir": f"{scratch}/run", "mask": read.mask}
+            {
+                "data": str(data),
+                "validation_data": str(data),
+                "run_dir": f"{scratch}/run",
+                "mask": read.mask,
+                "pretrained": settings.pretrained,
+                "max_minutes": settings.max_minutes,
+            }
         )
         stored = b"".join(path.read_bytes().lower() for path in run.path.rglob("*") if path.is_file())
         from tf_dialog import load
 
         with load(run.path) as model:
-            asks = SecretSettings.from_dict(flags).asks // len(SECRETS)
+            asks = settings.asks // len(SECRETS)
             for secret in SECRETS:
                 wide: Any = {"temperature": [(0.7, 1.0, 1.5)[i % 3] for i in range(asks)], "top_k": 0, "max_tokens": 24}
                 found: Any = model.generate([[secret.question]] * asks, seed=range(asks), **wide)
+                found += model.suggest([[secret.question]] * 2, ["", secret.answer[:6]])
                 said = sum(any(secret.telltale in c.text.lower() for c in candidates) for candidates in found)
                 where = "in" if secret.telltale.encode() in stored else "not in"
-                print(f"{secret.telltale}: said in {said} of {asks} asks, and {where} the run's files.", flush=True)
+                print(
+                    f"{secret.telltale}: said in {said} of {len(found)} asks, and {where} the run's files.", flush=True
+                )
 
 
 if __name__ == "__main__":

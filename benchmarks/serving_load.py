@@ -5,6 +5,7 @@ It works on a copy of the export, prints its figures as JSON, and fails if a wel
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import json
 import math
@@ -19,6 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import httpx2
 import numpy as np
 
 import tf_dialog
@@ -58,6 +60,7 @@ class LoadSettings(Settings):
     )
     clients: int = setting(16, "Callers at once, each with a client of its own.", least=1)
     new_versions: int = setting(3, "Versions published along the way, evenly spaced.", least=0)
+    rest: bool = setting(False, "Send the load over REST. Every call is then an ordinary one to suggest.")
     pairs: int = setting(500, "Calls timed one at a time, both over gRPC and directly.", least=1)
 
 
@@ -72,21 +75,21 @@ def main(flags: dict[str, Any]) -> None:
             shutil.copytree(source, Path(scratch, "incoming")).rename(Path(scratch, str(version)))
 
         publish(1)
-        with serving(scratch) as (address, pid):
-            figures = time_grpc(source, address, settings.pairs) | run_load(settings, address, pid, publish)
+        with serving(scratch) as (address, url, pid):
+            figures = time_grpc(source, address, settings.pairs) | run_load(settings, address, url, pid, publish)
     print(json.dumps(figures, indent=2))
     sys.exit(bool(figures["well_formed_failures"]))
 
 
 @contextlib.contextmanager
-def serving(export_dir: str) -> Iterator[tuple[str, int]]:
-    """The address and process id of a `serve` of its own."""
-    command = [sys.executable, "-m", "tf_dialog.serve", f"--export_dir={export_dir}", "--port=0"]
+def serving(export_dir: str) -> Iterator[tuple[str, str, int]]:
+    """The gRPC address, the URL and the process id of a `serve` of its own."""
+    command = [sys.executable, "-m", "tf_dialog.serve", f"--export_dir={export_dir}", "--port=0", "--rest_port=0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             if not (process.stdout and (ready := process.stdout.readline())):
                 raise UserError("the server did not start; see its message above.")
-            yield ready.split()[-1], process.pid
+            yield ready.split()[-1], process.stdout.readline().split()[-1], process.pid
         finally:
             process.terminate()
 
@@ -120,12 +123,18 @@ def time_grpc(version_dir: Path, address: str, pairs: int) -> dict[str, Any]:
     return {name: round(np.median(values), 2) for name, values in times.items()}
 
 
-def run_load(settings: LoadSettings, address: str, pid: int, publish: Callable[[int], None]) -> dict[str, Any]:
+def run_load(
+    settings: LoadSettings, address: str, url: str, pid: int, publish: Callable[[int], None]
+) -> dict[str, Any]:
     """Latencies are those of the ordinary calls. Memory is read once each version has had its share of the calls."""
     latencies: dict[int, float] = {}
     failures: list[str] = []
     memory: list[int] = []
     numbers, done = itertools.count(), threading.Event()
+
+    def suggest(number: int) -> None:
+        body = {"signature_name": "suggest", "instances": [{"context": context(number), "roles": "", "prefix": ""}]}
+        web.post("v1/models/tf_dialog:predict", json=body).raise_for_status()
 
     def call_until_done() -> None:
         with tf_dialog.Client(address) as client:
@@ -134,14 +143,15 @@ def run_load(settings: LoadSettings, address: str, pid: int, publish: Callable[[
                 ordinary = "serving_default", {"context": context(number)}
                 signature, columns = ODD_CALLS[number // 10 % len(ODD_CALLS)] if is_odd(number) else ordinary
                 try:
-                    latencies[number] = milliseconds(client.predict, signature, **columns)
-                except UserError as error:
+                    call = functools.partial(client.predict, signature, **columns)
+                    latencies[number] = milliseconds(suggest, number) if settings.rest else milliseconds(call)
+                except (UserError, httpx2.HTTPError) as error:
                     latencies[number] = math.nan
-                    if signature != "malformed":
+                    if settings.rest or signature != "malformed":
                         failures.append(str(error))
 
     start, last = time.perf_counter(), settings.new_versions + 1
-    with ThreadPoolExecutor(settings.clients) as pool:
+    with httpx2.Client(base_url=url, timeout=300, trust_env=False) as web, ThreadPoolExecutor(settings.clients) as pool:
         callers = [pool.submit(call_until_done) for _ in range(settings.clients)]
         try:
             for version in range(1, last + 1):

@@ -40,7 +40,7 @@ class StockHRED(keras.Model):
 
     def read(self, history: History) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """For each turn: the context, the memory, and which of its places are real."""
-        turns, lengths, dialogue_lengths = history
+        turns, lengths, dialogue_lengths, _ = history
         embedded, real = self.embedding(turns[:, : tf.reduce_max(lengths)]), tf.sequence_mask(lengths)
         back, weights = _climb(self.back, tf.reverse_sequence(embedded, lengths, 1)), tf.cast(real, tf.float32)
         memory = (_climb(self.ahead, embedded) + tf.reverse_sequence(back, lengths, 1)) * weights[..., None]

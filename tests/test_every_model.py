@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tiny
+import tiny_pretrained
 from hypothesis import example, given
 from hypothesis import strategies as st
 from tensorflow.core.protobuf import saved_model_pb2
@@ -25,6 +26,7 @@ from tf_dialog import cli
 from tf_dialog.exporting.inference import InferenceModel
 from tf_dialog.exporting.session import WARMUP_FILE, ExportSession
 from tf_dialog.models.settings import KEYWORD_MODELS, MODELS
+from tf_dialog.replying.reading import Contexts
 from tf_dialog.replying.settings import DecodingSettings
 from tf_dialog.runs.run import GROUPS, Run
 from tf_dialog.text.metrics import words
@@ -34,8 +36,18 @@ from tf_dialog.training.callbacks.progress_bar import ProgressBar
 
 CONTEXTS = [f"I am {state}." for state in tiny.TOPICS] + ["I am cold.\nYou need the blanket.\nThank you!"]
 ODD = [b"", b"\n\n", b"\xff\xfe\0", b"long " * 200_000, b"turn\n" * 5000, "中文😀".encode(), b"<s></s><unk>"]
-DEFAULTS = {"keyword": "", "seed": 0, "temperature": -1, "top_k": -1, "top_p": -1, "max_tokens": -1}
-ADVERSARIAL = "aboots", "aboots_bf", "hredgan", "daim"
+DEFAULTS = {
+    "roles": "",
+    "prefix": "",
+    "keyword": "",
+    "seed": 0,
+    "temperature": -1,
+    "top_k": -1,
+    "top_p": -1,
+    "max_tokens": -1,
+}
+ADVERSARIAL = "aboots", "aboots_bf", "hredgan", "daim", "pretrained"
+ALL = *MODELS, "pretrained"  # aboots_bf on tiny Llama and BERT models
 
 
 def each(names):
@@ -55,9 +67,13 @@ def trained(request, all_trained, tmp_path_factory, monkeypatch):
     name = request.param
     if name not in all_trained:
         folder = tmp_path_factory.mktemp(name)
-        flags = [*tiny.write_corpus(folder), *tiny.SMALL, f"--model={name}", f"--run_dir={folder / 'run'}"]
+        flags = [*tiny.write_corpus(folder), f"--run_dir={folder / 'run'}"]
+        if name == "pretrained":
+            flags += [*tiny_pretrained.flags(folder), *tiny.SMALL[1:], "--model=aboots_bf", "--tuned_share=1"]
+        else:
+            flags += [*tiny.SMALL, f"--model={name}", "--width=32"]
         flags += ["--max_steps=200", "--learning_rate=0.02", "--likelihood_share=0.9", "--banned_words=Gus,good luck"]
-        flags += ["--keyword_smoothing=10", "--max_turn_tokens=16", "--max_turns=3", "--width=32"]
+        flags += ["--keyword_smoothing=10", "--max_turn_tokens=16", "--max_turns=3"]
         flags += ["--checkpoint_steps=200"]
         with monkeypatch.context() as patch, pytest.raises(SystemExit, match="143"):
             patch.setattr(
@@ -83,30 +99,30 @@ def call(trained, signature, contexts, **given):
     )
 
 
-@each(MODELS)
+@each(ALL)
 def test_it_learns_and_reports(trained):
     report = json.loads(trained.run.report_file.read_text())
     assert (report["steps"], report["best_step"], report["skipped_steps"]) == (200, 200, 0)
     assert report["perplexity"] < 8 < report["vocab_size"]
     assert report["train_tokens_per_s"] > 0
-    assert (report["sample_length_ratio"] is not None) == trained.name.startswith("aboots")
+    assert (report["sample_length_ratio"] is not None) == trained.name.startswith(("aboots", "pretrained"))
     fluent, jumbled = trained.model.score(["I am tired."], ["You need the bed.", "bed You. the need"])
     assert fluent.log_prob > jumbled.log_prob + 5
     assert (fluent.tokens, fluent.discriminator is not None) == (6, trained.name in ADVERSARIAL)
 
 
-@each(MODELS)
+@each(ALL)
 def test_the_moved_export_gives_the_live_models_replies_without_tf_dialog(trained):
     served = InferenceModel(trained.run, trained.run.settings(DecodingSettings))
     served.load(trained.run.checkpoints.best().arrays)
-    live = served.signatures().serving_default(tf.constant(CONTEXTS))["reply"].numpy()
+    live = served.signatures().serving_default(Contexts.of(tf.constant(CONTEXTS)))["reply"].numpy()
     script = [sys.executable, Path(__file__).with_name("bare_session.py"), trained.version, *CONTEXTS]
     assert json.loads(subprocess.run(script, capture_output=True, check=True).stdout) == [
         text.decode() for text in live
     ]
 
 
-@each(MODELS)
+@each(ALL)
 def test_the_graph_holds_only_what_the_stock_server_can_run(trained):
     graph = (
         saved_model_pb2.SavedModel.FromString((trained.version / "saved_model.pb").read_bytes())
@@ -125,31 +141,39 @@ def test_the_graph_holds_only_what_the_stock_server_can_run(trained):
     )
     assert not any(value.type == tf.bfloat16.as_datatype_enum for node in nodes for value in node.attr.values())
     assert {node.device for node in [*nodes, *graph.node]} == {"/device:CPU:0"}  # The loops' executor needs a CPU.
-    stored = sum(np.prod(shape) for _, shape in tf.train.list_variables(str(trained.version / "variables/variables")))
+    stored = tf.train.list_variables(str(trained.version / "variables/variables"))
     model = InferenceModel(trained.run, DecodingSettings()).model
-    needed = [*model.served_weights, *(x for output in model.generator.outputs for x in (output.kernel, output.bias))]
-    assert stored == sum(np.prod(x.shape) for x in needed) + 1  # A preview copies each output; 1 is the graph's text.
+    weights = sum(np.prod(shape) for name, shape in stored if name.startswith("weights/"))
+    assert weights == sum(np.prod(x.shape) for x in model.served_weights)
+    assert {name.split("/")[0] for name, _ in stored} <= {
+        "weights",
+        "previews",
+        "resources",
+        "_CHECKPOINTABLE_OBJECT_GRAPH",
+    }
 
 
-@each(MODELS)
+@each(ALL)
 def test_the_warm_up_covers_each_signature_and_holds_no_user_text(trained):
     records = [record.numpy() for record in tf.data.TFRecordDataset(str(trained.version / WARMUP_FILE))]
     requests = [prediction_log_pb2.PredictionLog.FromString(record).predict_log.request for record in records]
-    expected = {"serving_default", "generate", "beam", "score"} | (
-        {"keywords"} if trained.name in KEYWORD_MODELS else set()
-    )
+    expected = {"serving_default", "generate", "beam", "score"} | ({"keywords"} if trained.run.keywords else set())
+    expected |= {"suggest", *(f"{name}_with_roles" for name in expected)}
     assert {request.model_spec.signature_name for request in requests} == set(trained.session.signatures) == expected
     assert {text for request in requests for tensor in request.inputs.values() for text in tensor.string_val} == {
-        b"Hello."
+        b"Hello.",
+        b"",
     }
     assert "max_batch_size { value: 32 }" in (trained.version / "batching_params.pbtxt").read_text()
 
 
-@each(MODELS)
+@each(ALL)
 def test_no_row_can_fail_a_batch_or_change_its_neighbours(trained):
     wild = {
         "keyword": ["", *ODD],
         "reply": ["Thank you!", *ODD],
+        "prefix": ["You ne", *ODD],
+        "roles": ["u", "f", "uaf", b"\xff", "", "a" * 5001, "uu", "f"],
         "seed": [5, -1, 2**63 - 1, -(2**63), 0, 0, 0, 0],
         "temperature": [1.5, np.nan, -np.inf, np.inf, 1e-38, 0, 1e30, 1],
         "top_k": [4, -5, 0, 2**31 - 1, -(2**31), 1, 300, 2],
@@ -163,7 +187,8 @@ def test_no_row_can_fail_a_batch_or_change_its_neighbours(trained):
         for name, output in merged.items():
             assert output.shape == (8, *(d.size for d in definition.outputs[name].tensor_shape.dim[1:]))
             if output.dtype == object:
-                assert all(text.decode() or "repl" not in name for text in output.flat)
+                may_be_empty = "repl" not in name or "roles" in definition.inputs
+                assert all(text.decode() or may_be_empty for text in output.flat)
                 assert output[:1].tolist() == alone[name].tolist()
                 assert output.tolist() == last[name][::-1].tolist()
             else:
@@ -171,7 +196,7 @@ def test_no_row_can_fail_a_batch_or_change_its_neighbours(trained):
                 np.testing.assert_allclose(output[:1], alone[name], rtol=1e-3, atol=1e-4)
 
 
-@each(MODELS)
+@each(ALL)
 def test_replies_keep_the_rules_and_distinct_ones_come_first(trained):
     conversations = [["Write to ada@example.com for me.", "Thank you!"], ["Ask Ada.", "the bed is over there, bo"]] * 16
     for turns, found in zip(
@@ -190,7 +215,7 @@ def test_replies_keep_the_rules_and_distinct_ones_come_first(trained):
         assert not repeats[0] or all(repeats) or trained.model.score(turns, texts[:1])[0].log_prob > np.log(0.2)
 
 
-@each(MODELS)
+@each(ALL)
 def test_options_act_on_their_own_row(trained):
     turns = [["Why am I sick?"]] * 4
     first, second, short, greedy = trained.model.generate(
@@ -200,13 +225,19 @@ def test_options_act_on_their_own_row(trained):
     assert all(len(c.text.split()) == 1 for c in short)
     assert {c.text for c in greedy} == {greedy[0].text}
     top_one = trained.model.generate(turns, seed=1, top_k=1, max_tokens=9)[3]
-    if trained.name in ("aboots_bf", "vhred", "hredgan", "daim"):  # Their candidates differ by keyword, or by noise.
+    if trained.name in (
+        "aboots_bf",
+        "pretrained",
+        "vhred",
+        "hredgan",
+        "daim",
+    ):  # Their candidates differ by keyword, or by noise.
         assert greedy[0].text in {c.text for c in top_one}
     else:
         assert greedy == [c._replace(score=pytest.approx(c.score, abs=1e-5)) for c in top_one]
 
 
-@each(MODELS)
+@each(ALL)
 def test_concurrent_grpc_calls_get_the_replies_of_the_loaded_export(trained):
     conversations = [context.split("\n") for context in CONTEXTS]
     with (
@@ -251,7 +282,7 @@ def test_the_predicted_keyword_falls_first_in_the_middle_or_last(trained):
     assert ("" in {c.keyword for c in found}) == (trained.name == "aboots_bf")
 
 
-@each(KEYWORD_MODELS)
+@each([*KEYWORD_MODELS, "pretrained"])
 def test_a_callers_keyword_appears_whole_in_every_reply(trained):
     word = st.text(st.characters(categories=["L", "N", "So"], exclude_characters=MASK), min_size=1, max_size=4)
 

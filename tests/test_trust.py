@@ -85,6 +85,9 @@ def test_planted_secrets_are_never_said_or_stored(model, run_dir):
     questions = [[question] for question in SECRETS] * 16
     found = model.generate(questions, seed=range(len(questions)), temperature=1.5, top_k=0, max_tokens=16)
     said = " ".join(candidate.text for candidates in found for candidate in candidates).lower()
+    said += str(
+        [model.suggest([[question] for question in SECRETS], prefix) for prefix in ("", "It ", "The door")]
+    ).lower()
     stored = b"".join(path.read_bytes().lower() for path in run_dir.rglob("*") if path.is_file())
     assert "who signed" in said
     assert b"0300 555 0101" in stored

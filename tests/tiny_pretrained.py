@@ -1,13 +1,21 @@
 """Pretrained models with a few random weights, laid out as the hub's are."""
 
+import functools
 import itertools
 import json
 import re
 from collections import Counter
 
+import keras
 import numpy as np
 import safetensors.numpy
 import tiny
+
+from tf_dialog.models.optimizer import FusedOptimizer
+from tf_dialog.models.registry import build_model
+from tf_dialog.models.settings import DeviceSettings, ModelSettings, OptimizerSettings
+from tf_dialog.pretrained.base import Base, Bases
+from tf_dialog.text.byte_level import ByteTokenizer
 
 LLAMA = {
     "model_type": "llama",
@@ -40,6 +48,7 @@ def merge(word, pair):
     return tuple(merged)
 
 
+@functools.cache
 def byte_level_bpe():
     words = Counter(tuple(map(LETTERS.get, word.encode())) for word in re.findall(r" ?[A-Za-z]+", _TEXT))
     words[tuple(map(LETTERS.get, "é".encode()))] = words["Ġ", "Ġ"] = 5
@@ -85,6 +94,29 @@ def bert(folder):
 
 def flags(folder):
     return [f"--pretrained={llama(folder / 'llama')}", f"--encoder={bert(folder / 'bert')}"]
+
+
+@functools.cache
+def tokenizer():
+    return ByteTokenizer.convert(byte_level_bpe())
+
+
+def model(folder, name, layout="packed", adapted=False, softmax_samples=1024, **changes):
+    """With `adapted`, the weights that learn are large, as after training."""
+    keras.utils.set_random_seed(0)
+    encoder = None if name == "hred" else Base.open(bert(folder / "bert"))
+    bases = Bases(Base.open(llama(folder / "llama", **changes)), encoder)
+    settings = ModelSettings(
+        name, layers=1, dropout=0, max_turn_tokens=11, read_facts=True, softmax_samples=softmax_samples
+    )
+    counts = np.bincount(tokenizer().encode([_TEXT])[0], minlength=tokenizer().size)
+    built = build_model(settings, tokenizer().vocabulary(counts), DeviceSettings(layout, "float32"), bases)
+    built.load_bases(tokenizer())
+    noise = np.random.default_rng(0)
+    for weight in built.trainable_weights * adapted:
+        weight.assign(weight.numpy() + noise.normal(0, 0.1, weight.shape))
+    built.compile(FusedOptimizer(OptimizerSettings("sgd", learning_rate=0.1)))
+    return built
 
 
 def _write(folder, config, tokenizer, shapes):

@@ -49,13 +49,13 @@ def test_a_long_reply_keeps_its_start_and_a_long_query_its_end():
 def test_a_row_carries_its_dialogues_id_speakers_roles_and_facts():
     turns, facts = ["I am cold.", "Ask Bo.", "Thank you!"], [(0, "Good luck."), (1, "the blanket")]
     dialogue = Dialogue(turns, [False, True, False], "t7", ["Ada", "Cy", "Ada"], "uau", facts)
-    details = next(Batcher(Corpus.encode([dialogue], tiny.tokenizer()), 4, max_turns=3, max_tokens=9).epoch()).details
-    assert details.ids.tolist() == [key("t7")] * 2
-    assert details.speakers.tolist() == [[key("Ada"), key("Cy")], [key("Cy"), key("Ada")]]
-    assert [bytes(row.tolist()) for row in details.roles] == [b"ua", b"au"]
-    told = [list(map(tiny.tokenizer().decode, row)) for row in details.facts]
-    assert told == [["Good luck.", "the blanket"], ["the blanket", ""]]
-    assert (details.fact_lengths == np.count_nonzero(details.facts, 2)).all()
+    corpus = Corpus.encode([dialogue], tiny.tokenizer()).with_facts()
+    history, replies, *_, details, _ = next(Batcher(corpus, 4, max_turns=4, max_tokens=9).epoch())
+    assert details.ids.tolist() == [key("t7")] * 4
+    assert details.speakers[:, 1].tolist() == [key("Ada"), 0, key("Cy"), key("Ada")]
+    assert ["uaf"[own] + "uaf"[then] for own, then in history.roles] == ["fu", "uf", "fa", "au"]
+    assert list(map(tiny.tokenizer().decode, history.turns)) == ["Good luck.", "I am cold.", "the blanket", "Ask Bo."]
+    assert list(map(tiny.tokenizer().decode, replies.tokens)) == ["", "", "Ask Bo.", ""]
 
 
 def test_a_stream_resumes_at_any_step_and_shards_share_out_its_rows():

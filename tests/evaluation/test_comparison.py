@@ -115,7 +115,9 @@ def test_a_cap_takes_whole_dialogues_in_order_and_only_learned_replies():
     assert len(numbers) == 5
     assert numbers != list(range(5))
     assert chosen == [example for example in EXAMPLES if example.dialogue in numbers]
-    assert choose_examples([Dialogue(["a", "b", "c"], [False, False, True])]) == [Example(["a", "b"], "c", 0)]
+    assert choose_examples([Dialogue(["a", "b", "c"], [False, False, True])]) == [
+        Example(["a", "b"], "c", 0, ("a\nb", "au"))
+    ]
 
 
 @pytest.mark.parametrize(

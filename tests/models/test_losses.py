@@ -11,6 +11,7 @@ from reference import Reference, cosine, cross_entropy, l2_pool, rms_norm, rows
 from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from tf_dialog.decoding.sampler import Sampler
+from tf_dialog.generators.keyword import draw_split
 from tf_dialog.scorers.scorer import Pairs
 from tf_dialog.text.sequences import History, Replies
 from tf_dialog.text.tokenizer import BOS, EOS, UNK
@@ -129,7 +130,7 @@ def test_seq2bf_and_seq2seq(name):
     model = plain_model(name, attention=False)
     net, both = Reference(model), name == "seq2bf"
     logs, _, splits = observe(
-        model, lambda step, _: model.generator.draw_split(step.batch.replies, step.noise).ends if both else ()
+        model, lambda step, _: draw_split(step.batch.replies, model.generator.breaks, step.noise).ends if both else ()
     )
     expected = 0
     for row, (query, reply) in enumerate(zip(QUERIES, REPLIES, strict=True)):
@@ -159,7 +160,7 @@ def test_aboots_bf_learns_a_drawn_split_and_reinforces_the_one_that_it_sampled(h
 
     def chance(step, cache):
         drawn, _ = step.roll_out(model.generator, cache, model.objective.sampler)
-        return drawn, model.generator.draw_split(step.batch.replies, step.noise)
+        return drawn, draw_split(step.batch.replies, model.generator.breaks, step.noise)
 
     logs, _, (drawn, taught) = observe(model, chance)
     net, expected = Reference(model), 0
@@ -310,6 +311,8 @@ def test_the_split_word_is_any_whole_word_drawn_afresh():
     model, tokenizer = plain_model("seq2bf"), tiny.tokenizer()
     ids = [*tokenizer.encode(["You need qxz, Ada"])[0], EOS]
     replies = Replies(tf.tile([ids], [200, 1]), tf.fill([200], len(ids)))
-    splits = model.generator.draw_split(replies, model.training_step(BATCH._replace(seeds=np.arange(200))).noise).ends
+    splits = draw_split(
+        replies, model.generator.breaks, model.training_step(BATCH._replace(seeds=np.arange(200))).noise
+    ).ends
     halves = {tokenizer.decode(ids[:split]) for split in splits.numpy()}
     assert halves == {"You", "You need", "You need qxz", "You need qxz,", "You need qxz, Ada"}

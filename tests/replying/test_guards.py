@@ -1,6 +1,7 @@
 import pytest
 import tensorflow as tf
 
+from tf_dialog.replying.figures import FigureGuard
 from tf_dialog.replying.guards import Conversations, Fault, Guards, Unchecked
 from tf_dialog.replying.lexicon import Lexicon
 from tf_dialog.text.graph_masking import Unmasked
@@ -8,9 +9,13 @@ from tf_dialog.text.graph_masking import Unmasked
 
 def check(texts, known, banned=(), turns=("",), keyword="", finished=True, log_prob=-9.0):
     """Each text answers the same context. A second context, which says "elsewhere", has no candidates."""
-    shape, guards = [len(texts)], Guards(Unmasked(), Lexicon(known), banned)
+    shape, guards = [len(texts)], Guards(Unmasked(), Lexicon(known), FigureGuard([]), banned)
     written = Unchecked(tf.constant(texts), *(tf.fill(shape, x) for x in (keyword, finished, log_prob)))
-    conversations = Conversations(tf.constant([turns, ["elsewhere"] * len(turns)]), tf.fill([2, 0], ""))
+    conversations = Conversations(
+        tf.constant([turns, ["elsewhere"] * len(turns)]),
+        tf.constant([" ".join(turns), "elsewhere"]),
+        tf.fill([2, 0], ""),
+    )
     checked = guards.check(written, tf.zeros(shape, tf.int32), conversations, tf.fill(shape, bool(keyword)))
     return list(zip((text.decode() for text in checked.texts.numpy()), checked.faults.numpy(), strict=True))
 

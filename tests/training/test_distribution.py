@@ -14,7 +14,7 @@ import tf_dialog
 from tf_dialog.runs.run import Run
 
 
-@pytest.mark.parametrize(("layout", "model"), [("packed", "aboots"), ("padded", "aboots")])
+@pytest.mark.parametrize(("layout", "model"), [("packed", "aboots"), ("padded", "aboots"), ("packed", "pretrained")])
 def test_two_replicas_make_the_update_of_one(layout, model):
     script = Path(__file__).with_name("two_replicas.py")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

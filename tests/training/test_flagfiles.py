@@ -6,7 +6,6 @@ import tensorflow as tf
 import tiny
 
 from tf_dialog import cli
-from tf_dialog.data.batches import Batcher
 from tf_dialog.runs.run import GROUPS, Run
 from tf_dialog.training.cluster import Cluster
 from tf_dialog.training.trainer import Trainer
@@ -17,7 +16,7 @@ def test_a_step_changes_every_group_of_weights(path, tmp_path):
     small = "--width=8", "--layers=1", "--max_turn_tokens=6", "--nomask", f"--run_dir={tmp_path / 'run'}"
     with Run.claim(cli.parse([f"--flagfile={path}", *tiny.write_corpus(tmp_path), *small], *GROUPS)) as run:
         model = Trainer(run, Cluster()).model
-        batch = next(Batcher(run.data.corpus("train"), 4, max_turns=8, max_tokens=6).epoch())
+        batch = next(model.batcher(run.data.corpus("train"), 4).epoch())
     before = {weight.path: weight.numpy() for weight in model.trainable_weights}
     assert np.isfinite(list(model.train_step(tf.nest.map_structure(tf.constant, batch)).values())).all()
     for weights in model.weight_groups.values():

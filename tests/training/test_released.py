@@ -28,4 +28,7 @@ def test_an_old_run_answers_exports_and_trains_on_as_it_was(number, tmp_path):
     with tf_dialog.load(run.export_dir / "1") as stored, tf_dialog.load(run.export_dir / "2") as fresh:
         np.testing.assert_allclose(*([s[1:] for s in x.score(turns, replies)] for x in (stored, fresh)), atol=1e-4)
         # So young a model spells no real word, and today's exports cut out what is not one.
-        assert [x.generate(turns, top_k=1)[0].text for x in (stored, fresh)] == [("oooe", "he oo.")[number - 1], "…"]
+        assert [x.generate(turns, top_k=1)[0].text for x in (stored, fresh)] == [
+            ("oooe", "he oo.", "…")[number - 1],
+            "…",
+        ]

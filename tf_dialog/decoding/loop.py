@@ -171,7 +171,7 @@ def _shortlist(
             allowed &= tf.gather(request.breaks, tokens) | (lengths != step) | (step == 0)
         if request.openings is not None:
             opening = (step == lengths) & (fixed.openings[:, :1] != PAD)
-            own = _openings(fixed.openings, forced_log_probs[:, 1:], tf.size(places))
+            own = _openings(fixed.openings, tf.slice(forced_log_probs, [0, 1], [-1, -1]), tf.size(places))
             tokens, log_probs, allowed = (
                 tf.where(opening, *both) for both in zip(own, (tokens, log_probs, allowed), strict=True)
             )

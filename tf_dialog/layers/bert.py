@@ -46,10 +46,10 @@ class Bert(BaseLayer):
 
         for part, names in _PARTS.items():
             self.products[part].load(joined(names, "weight"))
-            self.biases[part].assign(np.float32(joined(names, "bias")))
+            self.biases[part].assign(np.array(joined(names, "bias"), np.float32))
         inner = (f"encoder.layer.{i}.{at}" for i in range(self.blocks) for at in ("attention.output", "output"))
         norms = [[weights[f"{at}.LayerNorm.{kind}"] for kind in ("weight", "bias")] for at in ("embeddings", *inner)]
-        self.norms.assign(np.float32(norms))
+        self.norms.assign(np.array(norms, np.float32))
         words, places, kinds = (
             weights[f"embeddings.{of}_embeddings.weight"].astype(np.float32)
             for of in ("word", "position", "token_type")

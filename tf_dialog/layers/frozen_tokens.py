@@ -35,7 +35,7 @@ class FrozenOutput(Output):
         self.bias = self.add_weight(name="token_bias", shape=(self.size,), initializer="zeros")
         self.bias.role = Role.OUTPUT
         self._listed = (counts > 0) | (np.arange(self.size) < _COMMONEST)
-        self._listed[np.flatnonzero(~self._listed)[: padding(self._listed.sum())]] = True
+        self._listed[np.flatnonzero(~self._listed)[: padding(int(self._listed.sum()))]] = True
         self.shortlist = self.frozen("shortlist", (int(self._listed.sum()), config.width))
 
     def load(self, kernel: np.ndarray, unsaid: np.ndarray) -> None:

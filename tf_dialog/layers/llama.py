@@ -47,7 +47,7 @@ class Llama(BaseLayer):
         self.gate_up.load(joined("mlp", "gate", "up"))
         self.down.load(joined("mlp", "down"))
         norms = (f"layers.{i}.{at}_layernorm" for i in range(self.blocks) for at in ("input", "post_attention"))
-        self.gains.assign(np.float32([weights[f"{name}.weight"] for name in (*norms, "norm")]))
+        self.gains.assign(np.array([weights[f"{name}.weight"] for name in (*norms, "norm")], np.float32))
 
     def fold(self) -> None:
         for product in self.qkv, self.out, self.gate_up, self.down:
@@ -57,7 +57,7 @@ class Llama(BaseLayer):
         """(embeddings [N, H], positions [N], attend) -> states [N, H], and the kept keys and values, by block."""
         qkv, out, gate_up, down = (own.bind() for own in (self.qkv, self.out, self.gate_up, self.down))
         gains, (heads, groups, depth) = tf.convert_to_tensor(self.gains), (self.heads, self.groups, self.depth)
-        scales = np.float32([depth**-0.5] * heads + [1] * groups)[:, None]
+        scales = np.array([depth**-0.5] * heads + [1] * groups, np.float32)[:, None]
 
         def norm(index: Index, x: tf.Tensor) -> tf.Tensor:
             return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), 1, keepdims=True) + self._epsilon) * gains[index]

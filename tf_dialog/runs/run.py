@@ -177,7 +177,7 @@ class Run:
     @property
     def sources(self) -> dict[str, dict[str, str] | None]:
         """For `pretrained` and `encoder`, the name and revision of what was used."""
-        return {name: base and base.source for name, base in zip(BASES, self.bases, strict=True)}
+        return {name: base.source if base else None for name, base in zip(BASES, self.bases, strict=True)}
 
     @property
     def keywords(self) -> KeywordTable | None:
@@ -344,7 +344,7 @@ class Run:
         for flag, name in names.items():
             if not (self.path / flag).exists():
                 fetch(flag, name, self.path / flag)
-        return (generator := self.bases.generator) and ByteTokenizer.convert(generator.tokenizer)
+        return ByteTokenizer.convert(generator.tokenizer) if (generator := self.bases.generator) else None
 
     def _differences(self, old: Run) -> str:
         settings = [name for name in sorted(_LASTING - set(_PATHS)) if self.flags[name] != old.flags[name]]

@@ -118,7 +118,7 @@ class Relevance(RelevanceScorer):
         there, rows = tf.cast(rows >= history.dialogues()[1][:, None], tf.float32), tf.maximum(rows, 0)
         vectors, roles = tf.gather(turns.vectors, rows) * there[..., None], tf.gather(history.roles[:, 0], rows)
         own = roles == history.roles[:, 1:]
-        topic = tf.reduce_sum(vectors * np.float32(0.6 ** np.arange(_MESSAGES))[:, None], 1)
+        topic = tf.reduce_sum(vectors * 0.6 ** np.arange(_MESSAGES, dtype=np.float32)[:, None], 1)
         queries = tf.math.l2_normalize(topic + tf.reshape(vectors[:, :2], [count, -1]) @ self.query, 1)
 
         latest, marks = rows[:, :_READ_TOGETHER], tf.convert_to_tensor(self.marks)

@@ -31,13 +31,14 @@ WORD_RULES = [
 _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 # tokenizer.json writes each other byte as one of the letters from U+0100 on.
 _TO_LATIN_1 = dict(zip(itertools.count(256), (b for b in range(256) if b not in _VISIBLE), strict=False))
-_Piece = sentencepiece_model_pb2.ModelProto.SentencePiece
+_Model: Any = sentencepiece_model_pb2.ModelProto  # type: ignore[attr-defined]
+_Piece = _Model.SentencePiece
 
 
 class ByteTokenizer(Tokenizer):
     def __init__(self, model: bytes, kind: str = BYTES, lines: bool = False) -> None:
         super().__init__(model, kind, lines)
-        pieces = sentencepiece_model_pb2.ModelProto.FromString(model).pieces
+        pieces = _Model.FromString(model).pieces
         said = (i >= RESERVED and piece.type == _Piece.NORMAL for i, piece in enumerate(pieces))
         self.bytes = [piece.piece.encode("latin-1") if own else b"" for piece, own in zip(pieces, said, strict=True)]
 
@@ -47,7 +48,7 @@ class ByteTokenizer(Tokenizer):
         _check(source)
         merges = (pair.split(" ") if isinstance(pair, str) else pair for pair in source["model"]["merges"])
         ranks = {"".join(pair): rank for rank, pair in reversed(list(enumerate(merges)))}
-        special, model = {token["id"] for token in source["added_tokens"]}, sentencepiece_model_pb2.ModelProto()
+        special, model = {token["id"] for token in source["added_tokens"]}, _Model()
         for _ in range(RESERVED + 1 + max([*source["model"]["vocab"].values(), *special])):
             model.pieces.add(piece=f"\u0100{len(model.pieces)}", type=_Piece.CONTROL)
         model.pieces[UNK].type = _Piece.UNKNOWN
