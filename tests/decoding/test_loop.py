@@ -139,3 +139,14 @@ def test_the_block_search_finds_the_exact_top_k(size):
         values, tokens = likeliest(tf.constant(logits), k)
         np.testing.assert_array_equal(tokens, np.argsort(-logits, 1)[:, :k])
         np.testing.assert_array_equal(values, -np.sort(-logits, 1)[:, :k])
+
+
+def test_the_tokens_of_a_figure_may_come_three_times():
+    rules, pieces = Rules(["", "", "", "", "▁at", "▁", "7", "x"]), {"at 7": [4, 5, 6], "xxx": [7, 7, 7]}
+    for run, times in ("at 7", 3), ("xxx", 1):
+        trace, said = rules.start(1), 0
+        for token in pieces[run] * 9:
+            if not rules.allow(trace, tf.constant([[token]]), tf.constant([[False]]))[0, 0]:
+                break
+            trace, said = rules.extend(trace, tf.constant([token])), said + 1
+        assert said // 3 == times

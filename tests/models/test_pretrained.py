@@ -189,7 +189,8 @@ def test_the_padded_step_compiles_whole_and_makes_the_packed_steps_update(name, 
     for layout in "packed", "padded":
         model = tiny_pretrained.model(tmp_path, name, layout, adapted=True, softmax_samples=100)
         before = {weight.path: weight.numpy() for weight in model.weights}
-        tf.function(model.train_step, jit_compile=layout == "padded", autograph=False)(batch_of(model))
+        spec = model.batcher(Corpus.encode(DIALOGUES, TOKENIZER), 8).spec
+        tf.function(model.train_step, [spec], jit_compile=layout == "padded", autograph=False)(batch_of(model))
         results.append({weight.path: weight.numpy() - before[weight.path] for weight in model.weights})
         assert {path for path, change in results[-1].items() if change.any()} == set(named_weights(model))
     for path, change in results[0].items():

@@ -8,7 +8,7 @@ from tf_dialog.replying.calibration import FEATURES, Calibration
 def sample(seed):
     random = np.random.default_rng(seed)
     features = random.normal(size=(4000, 1, len(FEATURES))).astype(np.float32)
-    return features, random.random((4000, 1)) < special.expit(features @ [2, 0, -1, 0, 0] + 0.5)
+    return features, random.random((4000, 1)) < special.expit(features @ [2, 0, -1, 0, 0, 0] + 0.5)
 
 
 @pytest.mark.parametrize("precision", [0.85, 0.95])

@@ -14,6 +14,7 @@ from tf_dialog.text.tokenizer import EOS, MASK, Tokenizer
 _BANNED = -1000.0
 _MOST_COUNTED = 4_000_000  # tokens
 _REFRAIN_SHARE, _REFRAIN_TURNS = 0.2, 2  # of the turns that use a refrain, at least, repeat it
+_FIGURE_RECURRENCES = 2  # A figure takes several tokens, which two dates or times may well share.
 
 
 class Trace(NamedTuple):
@@ -21,6 +22,7 @@ class Trace(NamedTuple):
 
     worded: tf.Tensor  # [n, 1] whether it is more than spaces and punctuation
     tail: tf.Tensor  # [n, 1] a hash of its latest tokens
+    plain: tf.Tensor  # [n, 1] how many tokens ago the last part of a figure came
     tails: tf.Tensor  # [n, 1, steps] every tail so far
 
 
@@ -34,6 +36,10 @@ class Rules:
         banned[EOS] = False
         self.offsets = np.where(banned, _BANNED, 0).astype(np.float32)  # [V] added to the logits
         self._wording = np.array(list(map(_is_wording, pieces)))
+        self._figures, self._loop = (
+            np.array([bool(loop < 4 and re.fullmatch(r"\d|▁", piece)) for piece in pieces]),
+            loop,
+        )
         self._shift = 2 ** -(-64 // loop)  # Older tokens overflow out of a tail's 64 bits.
         tokens = np.zeros(0, np.int64) if corpus_tokens is None else corpus_tokens[:_MOST_COUNTED].astype(np.int64)
         # Keyword models write backward too.
@@ -43,24 +49,28 @@ class Rules:
 
     def start(self, rows: tf.Tensor) -> Trace:
         zeros = tf.zeros([rows, 1], tf.int64)
-        return Trace(zeros > 0, zeros, zeros[:, None])
+        return Trace(zeros > 0, zeros, tf.fill([rows, 1], self._loop), zeros[:, None])
 
     def allow(self, trace: Trace, tokens: tf.Tensor, last: tf.Tensor) -> tf.Tensor:
         """Which of `tokens [n, k]` may come next. `last [n, 1]` marks the rows that have room for only one."""
-        worded, tail = self._append(trace, tokens)
+        worded, tail, plain = self._append(trace, tokens)
         same, empty = tail[..., None] == trace.tails, ~worded & ((tokens == EOS) | last)
-        if not self._refrains.size:
-            return ~(tf.reduce_any(same, 2) | empty)
-        nearest = tf.reshape(tf.searchsorted(self._refrains[:-1], tf.reshape(tail, [-1])), tf.shape(tail))
-        granted = tf.where(tf.gather(self._refrains, nearest) == tail, tf.gather(self._recurrences, nearest), 0)
+        granted = tf.where(plain < self._loop, _FIGURE_RECURRENCES, 0)
+        if self._refrains.size:
+            nearest = tf.reshape(tf.searchsorted(self._refrains[:-1], tf.reshape(tail, [-1])), tf.shape(tail))
+            granted += tf.where(tf.gather(self._refrains, nearest) == tail, tf.gather(self._recurrences, nearest), 0)
         return (tf.reduce_sum(tf.cast(same, tf.int32), 2) <= granted) & ~empty
 
     def extend(self, trace: Trace, tokens: tf.Tensor) -> Trace:
-        worded, tail = self._append(trace, tokens[:, None])
-        return Trace(worded, tail, tf.concat([trace.tails, tail[:, None]], 2))
+        worded, tail, plain = self._append(trace, tokens[:, None])
+        return Trace(worded, tail, plain, tf.concat([trace.tails, tail[:, None]], 2))
 
-    def _append(self, trace: Trace, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return trace.worded | tf.gather(self._wording, tokens), trace.tail * self._shift + tf.cast(tokens, tf.int64)
+    def _append(self, trace: Trace, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        worded, plain = (
+            trace.worded | tf.gather(self._wording, tokens),
+            tf.where(tf.gather(self._figures, tokens), 0, trace.plain + 1),
+        )
+        return worded, trace.tail * self._shift + tf.cast(tokens, tf.int64), plain
 
 
 def loop_tokens(tokenizer: Tokenizer, counts: np.ndarray) -> int:

@@ -7,8 +7,8 @@ import tensorflow as tf
 from scipy import optimize, special
 
 _PRIOR = 2.0  # how firmly weights are held toward `_USUAL`, where validation has little to say
-FEATURES = "likelihood", "log_prob", "discriminator", "agreement", "echo"
-_USUAL = np.array([1.0, 0.0, 1.0, 2.0, -2.0])
+FEATURES = "likelihood", "log_prob", "discriminator", "agreement", "echo", "blank"
+_USUAL = np.array([1.0, 0.0, 1.0, 2.0, -2.0, -1.0])
 
 
 class Calibration(NamedTuple):

@@ -63,7 +63,7 @@ class CandidateSource:
     def beam(self, contexts: Contexts, options: Options) -> tuple[Candidates, tf.Tensor]:
         """The beam, best first, and its scores."""
         search = BeamSearch(self.settings.candidates, self.settings.length_penalty)
-        found = self._write(contexts, options, lambda _: search, search.group)
+        found = self._write(contexts, options, lambda *_: search, search.group)
         return found, search.score(found.log_probs, found.tokens.lengths)
 
     def complete(self, contexts: Contexts, options: Options) -> Candidates:
@@ -82,15 +82,15 @@ class CandidateSource:
         self,
         contexts: Contexts,
         options: Options,
-        search: Callable[[tf.Tensor], Search],
+        search: Callable[[tf.Tensor, tf.Tensor], Search],
         count: int | tf.Tensor,
         *,
         completing: bool = False,
     ) -> Candidates:
-        """`search` gives the search for drafts that answer some rows."""
+        """`search` gives the search for drafts that answer some rows, in some slots."""
         reading, drafts = self.reader.read(contexts), tf.range(tf.size(contexts.texts) * count)
         rows = drafts // count
-        group = search(rows).group
+        group = search(rows, drafts).group
         # A beam is one slot: its rows start alike. So do greedy drafts, of which there is but one to be had.
         slots = tf.where(tf.gather(options.greedy(self.settings), rows), 0, drafts % count // group)
         seeds = Noise(tf.gather(Noise(reading.seeds).fork(options.seed).seeds, rows)).fork(slots).seeds
@@ -109,7 +109,8 @@ class CandidateSource:
         def write(drafts: tf.Tensor) -> Drafts:
             own, noise = tf.gather(rows, drafts), Noise(tf.gather(seeds, drafts))
             request = Request(
-                search(own), noise, tf.reduce_max(limits), tf.gather(limits, own), prefix and take(prefix, drafts),
+                search(own, tf.gather(slots, drafts)), noise,
+                tf.reduce_max(limits), tf.gather(limits, own), prefix and take(prefix, drafts),
                 openings=take(openings, drafts), rules=self._rules,
             )  # fmt: skip
             generator = self.model.generator

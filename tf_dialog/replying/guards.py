@@ -91,10 +91,11 @@ class Guards(tf.Module):
         steering = tf.strings.unsorted_segment_join(
             tf.where(steered, written.keywords, ""), rows, tf.size(conversations.texts), " "
         )
-        supported = self._figures.blank(known, rows, conversations.texts + " " + steering)
+        decent = censor(known, self._banned_words)  # before a banned word can be taken for a name
+        supported = self._figures.blank(decent, rows, conversations.texts + " " + steering)
         restored = self.masker.restore(supported, conversations.values, rows, steered)
         allowed = censor(restored, self._banned_words)
-        cut = (known != written.texts) | (allowed != restored)
+        cut = (decent != written.texts) | (allowed != restored)
         said_before = tf.reduce_any(
             _letters(written.texts)[:, None] == tf.gather(_letters(conversations.turns), rows), 1
         )

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tf_dialog.text.graph import GraphTokenizer
 
 _SIZE = 128
-_HALF_WEIGHT = 0.003  # A token with this share of the text counts half.
+_HALF_WEIGHT = 0.003  # A token with this share of the text has half of a rare one's squared weight.
 _MOST_TOKENS = 64
 
 
@@ -22,7 +22,9 @@ class Meanings(tf.Module):
         shares, used = counts / counts.sum(), embeddings[counts > 0]
         directions = np.linalg.eigh(np.cov(used.T)).eigenvectors[:, ::-1][:, :_SIZE]
         table = (embeddings - used.mean(0)) @ np.float32(directions)
-        table *= (_HALF_WEIGHT / (_HALF_WEIGHT + shares) / (np.linalg.norm(table, axis=1) + 1e-9))[:, None]
+        weights = np.sqrt(_HALF_WEIGHT / (_HALF_WEIGHT + shares))
+        weights[counts == 0] = weights @ shares / 2  # The model may know nothing of these.
+        table *= (weights / (np.linalg.norm(table, axis=1) + 1e-9))[:, None]
         self._table, self._tokenizer = tf.Variable(table), tokenizer
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:

@@ -27,12 +27,15 @@ class Options(NamedTuple):
         tensors = (tf.convert_to_tensor(values[name], spec.dtype) for name, spec in OPTION_SPECS._asdict().items())
         return cls(*(tf.broadcast_to(tensor, tf.shape(contexts)) for tensor in tensors))
 
-    def sampler(self, settings: DecodingSettings, rows: tf.Tensor) -> Sampler:
-        """For drafts that answer these `rows`."""
+    def sampler(self, settings: DecodingSettings, rows: tf.Tensor, slots: tf.Tensor) -> Sampler:
+        """For drafts that answer these `rows`, each in one of its row's `slots`."""
         temperature = _or_default(self.temperature, settings.temperature, 0, 100)
         top_k = tf.where(self.top_k == 0, MOST_TOP_K, _or_default(self.top_k, settings.top_k, 1, MOST_TOP_K))
         top_p = _or_default(self.top_p, settings.top_p, 0, 1)
-        return Sampler(*take((tf.where(temperature == 0, 1, top_k), tf.maximum(temperature, 1e-4), top_p), rows))
+        top_k, *others = take((tf.where(temperature == 0, 1, top_k), tf.maximum(temperature, 1e-4), top_p), rows)
+        if settings.greedy_candidate:
+            top_k = tf.where((slots == 0) & ~tf.gather(self.temperature >= 0, rows), 1, top_k)
+        return Sampler(top_k, *others)
 
     def greedy(self, settings: DecodingSettings) -> tf.Tensor:
         return _or_default(self.temperature, settings.temperature, 0, 100) == 0

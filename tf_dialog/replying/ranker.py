@@ -19,7 +19,12 @@ class Ranker:
     def __init__(self, model: DialogueModel, settings: DecodingSettings, corpus_tokens: np.ndarray) -> None:
         self._scorer, self._count = model.scorer, settings.candidates
         self._corpus_tokens, self._breaks = corpus_tokens, model.vocabulary.breaks
-        others = {"discriminator": 0.5 * bool(model.scorer), "echo": -4.0, "novelty": settings.novelty}
+        others = {
+            "discriminator": 0.5 * bool(model.scorer),
+            "echo": -4.0,
+            "caution": settings.caution,
+            "novelty": settings.novelty,
+        }
         self.weights = {"likelihood": 1.0} | {name: w for name, w in others.items() if w and self._count > 1}
 
     def scores(self, found: Candidates) -> tf.Tensor:
@@ -27,6 +32,7 @@ class Ranker:
         unsure = tf.reshape(1 - tf.exp(found.log_probs), [-1, self._count])
         features = {
             "likelihood": lambda: found.log_probs / tf.cast(found.tokens.lengths, tf.float32),
+            "caution": lambda: found.log_probs,
             "discriminator": lambda: self._judge(found),
             "echo": lambda: echo(found.words, found.heard, WORD_IDS) ** 2 * unsure,
             "novelty": lambda: self._novelty(found.tokens),

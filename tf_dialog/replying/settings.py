@@ -18,6 +18,7 @@ class DecodingSettings(Settings):
     top_k: int = setting(
         20, "Draw from this many tokens. 0: the best of 1 to 20 by validation BLEU-2.", least=0, most=MOST_TOP_K
     )
+    greedy_candidate: bool = setting(False, "Unless a request gives a temperature, one candidate is the greedy reply.")
     top_p: float = setting(1.0, "Draw from the likeliest tokens that add up to this probability.", least=0, most=1)
     temperature: float = setting(0.8, "Below 1 is safer, above 1 bolder; 0 is greedy.", least=0, most=100)
     max_tokens: int = setting(
@@ -39,6 +40,7 @@ class DecodingSettings(Settings):
     tuning_replies: int = setting(
         250, "Validation replies on which confidence is calibrated, and --top_k=0 chooses.", least=1
     )
+    caution: float = setting(0.0, "The ranking's weight for a reply's whole log-probability.", least=0, most=100)
     novelty: float = setting(0.0, "The ranking's weight for uncommon wording. It costs sense.", least=0, most=100)
 
     def __post_init__(self) -> None:

@@ -135,6 +135,7 @@ class Suggester:
                 scorer.score(Pairs(reading.encoding, tokens)) if scorer else tf.zeros([rows, size]),
                 others / max(count - (texts is found.texts), 1),
                 echo(Words.of(texts).padded(rows, size), found.heard, WORD_IDS) ** 2,
+                by_context(tf.cast(faults == int(Fault.HAS_A_BLANK), tf.float32), size),
             ]
             columns.append((by_context(texts, size), by_context(faults, size), vectors, tf.stack(features, 2)))
         joined = (tf.concat(column, 1) for column in zip(*columns, strict=True))
@@ -162,6 +163,8 @@ class Suggester:
                 log_probs,
             )
             shown, faults, *_ = source.guards.check(unchecked, rows, reading.conversations, rows < 0)
+            # One that needs a blank was the answer to other facts.
+            faults = tf.where(faults == int(Fault.HAS_A_BLANK), int(Fault.LOST_A_WORD), faults)
         return shown, tf.where(texts == "", int(Fault.CUT_OFF), faults), self._meanings(learned), tokens, log_probs
 
     def _usable(self, pool: Pool) -> tf.Tensor:

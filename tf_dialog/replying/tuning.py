@@ -38,6 +38,7 @@ def in_calls(contexts: Sequence[Context]) -> Iterator[Contexts]:
 
 def draw_replies(source: CandidateSource, contexts: Sequence[Context], **options: Any) -> list[str]:
     """One reply to each context."""
+    options = {"temperature": source.settings.temperature} | options
     found = (source.sample(part, Options.for_contexts(part.texts, **options), 1) for part in in_calls(contexts))
     return [text.decode() for candidates in found for text in candidates.texts.numpy()]
 

@@ -28,6 +28,8 @@ DEFAULTS = {
     "tuning_replies": 96,
     "candidates": 8,
     "temperature": 0.7,
+    "greedy_candidate": True,
+    "caution": 0.05,
 }
 
 _MODELS, _WITH_A_DISCRIMINATOR = ("aboots", "aboots_bf", "hred"), ("aboots", "aboots_bf")

@@ -22,7 +22,8 @@ from tf_dialog.data.reading import fingerprint
 from tf_dialog.data.settings import ReadSettings, SplitSettings
 from tf_dialog.errors import UserError
 from tf_dialog.models.schedule import ScheduleSettings
-from tf_dialog.runs.run import BASES, REVISION, Run
+from tf_dialog.runs.adoption import REVISION
+from tf_dialog.runs.run import BASES, Run
 from tf_dialog.text.tokenizer import TokenizerSettings
 
 OLD, NEW = "old_validation", "new_validation"  # corpora by which an update is judged

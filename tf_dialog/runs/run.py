@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import glob
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,7 @@ from tf_dialog.pretrained.base import Base, Bases
 from tf_dialog.pretrained.fetching import fetch
 from tf_dialog.replying.settings import MOST_TOKENS, DecodingSettings
 from tf_dialog.runs import pretraining
+from tf_dialog.runs.adoption import REVISION, finish_adoption
 from tf_dialog.runs.checkpoints import Checkpoints
 from tf_dialog.runs.lengths import fit_turn_tokens
 from tf_dialog.runs.migration import FORMAT, migrate
@@ -66,8 +67,7 @@ _INHERITED = (
 )
 _ALWAYS_STORED = {"data", "model", "width", "layers", "tokenizer", "seed"}
 BASES = "pretrained", "encoder"  # flags, and the folders that hold what they name
-RECORD, REVISION = "run.json", "revision"
-_ADOPTION = "adoption.json"
+RECORD = "run.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Run:
         with as_private_as([*records, *source_files(*(given.get(name, "") for name in _FILES))], path):
             path.mkdir(parents=True, exist_ok=True)
             with locked(path, f"another trainer is using {path}. Stop it, or give another --run_dir."):
-                _finish_adoption(path)
+                finish_adoption(path)
                 yield cls.open(path)._resume(given) if (path / RECORD).exists() else cls._start(path, given)
 
     @classmethod
@@ -247,12 +247,6 @@ class Run:
             write_record(run._approved_file, {"replies": replies})
         return run
 
-    def adopt(self, names: Sequence[str]) -> None:
-        """Takes these parts of the revision in place of its own, or goes without those that the revision lacks."""
-        record = {"taken": [name for name in names if (self.path / REVISION / name).exists()], "names": list(names)}
-        write_record(self.path / REVISION / _ADOPTION, record)
-        _finish_adoption(self.path)
-
     def _keep_approved(self, changes: Mapping[str, Any]) -> None:
         replies = self.approved_replies(changes)
         if "approved_replies" in changes:
@@ -362,19 +356,6 @@ class Run:
         if {now, then} & {"", BUILT_IN}:
             return now != then
         return Path(then).exists() and Path(now).resolve() != Path(then).resolve()
-
-
-def _finish_adoption(path: Path) -> None:
-    """It can be cut short anywhere, and done again."""
-    if (file := path / REVISION / _ADOPTION).exists():
-        record = read_record(file, taken=list, names=list)
-        for name in record["names"]:
-            old, new = path / name, path / REVISION / name
-            if new.exists() or name not in record["taken"]:
-                shutil.rmtree(old) if old.is_dir() else old.unlink(missing_ok=True)
-            if new.exists():
-                new.rename(old)
-        shutil.rmtree(path / REVISION)
 
 
 def _complete(flags: Mapping[str, Any]) -> dict[str, Any]:

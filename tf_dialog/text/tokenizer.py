@@ -62,6 +62,7 @@ class Tokenizer:
                 vocab_size=settings.vocab_size,
                 hard_vocab_limit=False,
                 byte_fallback=kind == "subword",
+                split_digits=kind == "subword",  # Or "$56;" would be a token, and could not be copied as "$56,".
                 user_defined_symbols={"subword": _CONTRACTIONS + symbols, "word": [], "character": symbols}[kind],
                 character_coverage=0.9995 if kind == "subword" else 1.0,
                 normalizer=plain_normalizer(spaces=not lines),

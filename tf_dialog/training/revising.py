@@ -8,6 +8,7 @@ from tf_dialog.data.preparation import REPLAY
 from tf_dialog.exporting.publishing import publish
 from tf_dialog.replying.settings import DecodingSettings
 from tf_dialog.runs import revision
+from tf_dialog.runs.adoption import adopt
 from tf_dialog.runs.run import Run
 
 _MOST_LOST = 1.05  # times the old validation data's perplexity
@@ -37,7 +38,7 @@ def update(run: Run, flags: Mapping[str, Any], fit: Fit) -> None:
     revised.write_report(report | {"updates": [*report.get("updates", []), verdict]})
     for name in REPLAY, revision.OLD, revision.NEW:
         shutil.rmtree(revised.data.directory / name)
-    run.adopt(["data", "keywords.npz", *["checkpoints"] * better, "report.json"])
+    adopt(run.path, ["data", "keywords.npz", *["checkpoints"] * better, "report.json"])
 
 
 def exclude(run: Run, flags: Mapping[str, Any], fit: Fit) -> bool:
@@ -48,7 +49,7 @@ def exclude(run: Run, flags: Mapping[str, Any], fit: Fit) -> bool:
     run.keep_decoding(flags)
     revised.write_report(report)
     stale = [f"export/{version.name}" for version in run.export_dir.iterdir() if not version.samefile(report["export"])]
-    run.adopt(["data", "keywords.npz", "checkpoints", "tensorboard", "report.json", *stale])
+    adopt(run.path, ["data", "keywords.npz", "checkpoints", "tensorboard", "report.json", *stale])
     return True
 
 
