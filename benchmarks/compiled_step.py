@@ -64,7 +64,7 @@ def main(flags: dict[str, Any]) -> None:
             times.append(time.perf_counter() - start)
         seconds = statistics.median(times[1:])
         print(
-            f"{describe_device()}, {stretch}: {1000 * seconds:.1f} ms a step, {tokens / seconds:,.0f} reply tokens a second"
+            f"{describe_device()}, {stretch}: {1000 * seconds:.1f} ms a step, {tokens / seconds:,.0f} tokens a second"
         )
 
 

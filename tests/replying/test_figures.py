@@ -7,13 +7,13 @@ from tf_dialog.replying.figures import FigureGuard
 OWN = Dialogue(["When?", "We open at 9 a.m. in Leeds, and it is $7.95."], [False, True])
 LOOKED_UP = Dialogue(["How much?", "It is $38."], [False, True], facts=[(1, "fare: $38")])
 GUARD = FigureGuard([OWN] * 3 + [LOOKED_UP] * 9 + [LOOKED_UP._replace(facts=())] * 3)
-SUPPORT = "on the 7th of march, to long beach\nfare: 1200.50; leaves: 14:00 or 7:20; ref AB-12; [name1]"
+SUPPORT = "on the 7th of march, to long beach, mcAllen\nfare: 1200.50; leaves: 14:00 or 7:20; ref AB-12; [name1]"
 
 
 @pytest.mark.parametrize(
     ("reply", "shown"),
     [
-        ("It is $1,200.50 to Long Beach on March 7th at 7:20 am, [name1]. Quote AB-12.", None),
+        ("It is $1,200.50 to Long Beach or McAllen on March 7th at 7:20 am, [name1]. Quote AB-12.", None),
         ("We open at 9:00 AM in Leeds. That is $7.95 for 2 people: Enjoy!", None),
         ("It is $38, or 40 dollars.", "It is [price], or [price]."),
         ("It leaves at 7:30 pm on April 7th, or on the 1st.", "It leaves at [time] on [date], or on the [date]."),

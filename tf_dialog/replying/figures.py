@@ -30,7 +30,7 @@ _KINDS = {
     "date": rf"\b{_MONTH} \d\d?(?:st|nd|rd|th)?\b|\b\d\d?(?:st|nd|rd|th)\b|\b\d\d?/\d\d?(?:/\d+)?\b",
     "code": r"\b[A-Z]+-?\d[A-Z\d]*\b",
     "number": r"\b\d+(?:[.,]\d+)+\b|\b\d{3,}\b",
-    "name": r"\p{Lu}\p{Ll}+",
+    "name": r"\p{Lu}\p{Ll}\pL*",
 }
 _BLANKS = [f"[{kind}]" for kind in _KINDS]
 _TAGS = [chr(0x10 + i) for i in range(len(_KINDS))]

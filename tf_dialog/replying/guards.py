@@ -95,7 +95,7 @@ class Guards(tf.Module):
         supported = self._figures.blank(decent, rows, conversations.texts + " " + steering)
         restored = self.masker.restore(supported, conversations.values, rows, steered)
         allowed = censor(restored, self._banned_words)
-        cut = (decent != written.texts) | (allowed != restored)
+        cut = (decent != written.texts) | (allowed != restored) | (allowed == "")  # Half a character is none.
         said_before = tf.reduce_any(
             _letters(written.texts)[:, None] == tf.gather(_letters(conversations.turns), rows), 1
         )
