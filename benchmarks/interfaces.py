@@ -1,4 +1,4 @@
-"""Times each command and each signature, for every model and for unusual data.
+"""Times each command and each signature, for every model from scratch and for unusual data.
 
 python -m benchmarks.interfaces --data=train.txt --other_data=chinese.txt
 """
@@ -127,7 +127,7 @@ def main(flags: dict[str, Any]) -> None:
                 turns = [turn for dialogue in read_dialogues(ReadSettings(data=data)) for turn in dialogue.turns]
                 data = f"{folder}.txt"
                 Path(data).write_text("".join(" __eou__ ".join(d) + "\n" for d in _RESHAPED[case](turns)), "utf-8")
-            given = f"--data={data}", f"--run_dir={folder}"
+            given = f"--data={data}", f"--run_dir={folder}", "--pretrained=none"
             short = f"--max_steps={settings.steps}", "--likelihood_share=0.7"
             figures: dict[str, Any] = train_seconds(*given, *_FLAGS[case], *short)
             run = Run.open(folder)

@@ -41,6 +41,8 @@ def _cells(path: Path) -> list[str]:
         tables = [[list(map(str, row)) for row in CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()]]
     else:
         text = path.read_text("utf-8-sig")
+        if not text.strip():
+            return []
         if "\0" in text:
             raise UnicodeError
         if path.suffix.lower() not in _TABLES:

@@ -24,6 +24,7 @@ DEFAULTS = {
     "batch_size": 48,
     "max_turns": 48,
     "max_epochs": 3,
+    "likelihood_share": 0.96,
     "validation_replies": 160,
     "tuning_replies": 96,
     "candidates": 8,

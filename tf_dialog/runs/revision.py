@@ -85,7 +85,9 @@ def for_exclusion(run: Run, flags: Mapping[str, Any]) -> Run | None:
             f"--exclude: {run.path} has no conversation or speaker {name!r}. Check it, or take it off the list."
         )
     folder = _folder(
-        run, summary := summary | {"excluded": sorted({*summary.get("excluded", ()), *listed}), "learned": ""}
+        run,
+        summary := summary
+        | {"excluded": sorted({*summary.get("excluded", ()), *listed}), "learned": "", "speakers": {}},
     )
     if not (folder / "data").exists():
         with preparing(folder / "data") as draft:
