@@ -80,7 +80,7 @@ def test_suggestions_differ_in_what_they_do_and_name_their_source(model):
     for own in found:
         assert sum("?" not in suggestion.text for suggestion in own) <= 1
         assert sum("order number" in suggestion.text for suggestion in own) <= 1
-        assert all(0.4 <= suggestion.confidence <= 1 for suggestion in own)
+        assert all(0.25 <= suggestion.confidence <= 1 for suggestion in own)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_reply_sent_to_one_customer_is_no_past_reply(run_dir):
 def test_only_approved_replies_are_said_and_the_run_keeps_the_list(copy, tmp_path):
     approved = ["We are open every day, 9 am to 6 pm. Call [phone].", "Please give me your order number.", "Welcome!"]
     (file := tmp_path / "approved.txt").write_text("\n".join([*approved, *(f"Filler {i}." for i in range(50_000))]))
-    flags = [f"--run_dir={copy}", f"--approved_replies={file}", "--only_approved", "--precision=0.5"]
+    flags = [f"--run_dir={copy}", f"--approved_replies={file}", "--only_approved", "--precision=0.4"]
     export.main(cli.parse(flags, export.ExportSettings, export.DecodingSettings))
     file.unlink()
     assert Run.open(copy).approved_replies({})[:3] == approved

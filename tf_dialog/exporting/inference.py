@@ -67,12 +67,8 @@ class InferenceModel:
         top_k = decoding.top_k or best_top_k(
             source, Exchanges.sample(data.dialogues("validation"), decoding.tuning_replies)
         )
-        return Signatures(
-            source,
-            Ranker(self.model, decoding, data.corpus("train").tokens),
-            Suggester(source, data, approved, top_k),
-            top_k,
-        )
+        ranker = Ranker(self.model, decoding, data.corpus("train").tokens)
+        return Signatures(source, ranker, Suggester(source, ranker, data, approved, top_k), top_k)
 
     def export_best(self, export_dir: Path, approved: Sequence[str] = ()) -> dict[str, Any]:
         """Writes the best checkpoint as a new version, and says what went into it."""

@@ -11,6 +11,7 @@ from tensorflow.core.protobuf import config_pb2, meta_graph_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from tf_dialog.errors import UserError
+from tf_dialog.exporting.defaults import WITH_ROLES
 from tf_dialog.runtime import threads_an_op
 
 WARMUP_FILE = Path("assets.extra/tf_serving_warmup_requests")
@@ -38,6 +39,8 @@ class ExportSession:
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """All outputs of `signature`. Text comes back as bytes."""
+        if signature + WITH_ROLES in self.signatures:  # The twin does the same, and readying each takes seconds.
+            return self.run(signature + WITH_ROLES, {**inputs, "roles": np.full(len(inputs["context"]), b"", object)})
         definition = self.signatures[signature]
         feeds, fetches = sorted(definition.inputs.items()), sorted(definition.outputs.items())
         values = [np.asarray(inputs[name], tf.as_dtype(info.dtype).as_numpy_dtype) for name, info in feeds]

@@ -33,7 +33,7 @@ class DecodingSettings(Settings):
     approved_replies: str = setting("", "Replies that may be suggested as they are: one a line, or a table's column.")
     only_approved: bool = setting(False, "Never say anything but those, in any signature.")
     suggestion_precision: float = setting(
-        0.8, "Or --precision=NUMBER: the share of suggestions that should be right. More gives fewer.", least=0, most=1
+        0.5, "Or --precision=NUMBER: the share of suggestions that should be right. More gives fewer.", least=0, most=1
     )
     predict_keywords: bool = setting(True, "Keyword models: choose a keyword when the caller gives none.")
     preview: bool = setting(True, "Find likely tokens from a smaller table, if validation shows that it agrees.")

@@ -8,30 +8,27 @@ import tensorflow as tf
 
 from tf_dialog.data.preparation import Prepared
 from tf_dialog.layers.noise import Noise
-from tf_dialog.replying.calibration import Calibration
-from tf_dialog.replying.candidates import CandidateSource
+from tf_dialog.replying.calibration import Calibration, is_right
+from tf_dialog.replying.candidates import Candidates, CandidateSource
 from tf_dialog.replying.completion import MOST_TYPED_TOKENS
 from tf_dialog.replying.familiarity import Familiarity
 from tf_dialog.replying.guards import Fault, Unchecked
 from tf_dialog.replying.meanings import Meanings
 from tf_dialog.replying.options import Options
-from tf_dialog.replying.ranking import echo
-from tf_dialog.replying.reading import CONTEXT_SPECS, Contexts, Reading
-from tf_dialog.replying.settings import MOST_TOKENS
+from tf_dialog.replying.ranker import Ranker
+from tf_dialog.replying.reading import CONTEXT_SPECS, Contexts
 from tf_dialog.replying.stored import StoredReplies, past_replies
 from tf_dialog.replying.tuning import Exchanges, in_calls
-from tf_dialog.replying.words import WORD_IDS, Words
-from tf_dialog.scorers.scorer import Pairs
+from tf_dialog.replying.words import Words
 from tf_dialog.text.graph import earliest, rewrite, valid
 from tf_dialog.text.placeholders import KINDS
-from tf_dialog.text.sequences import Replies
 
 PLACES = 3
 WRITTEN, APPROVED, PAST = "written", "approved", "past"
 _RETRIEVED = {APPROVED: 4, PAST: 2}
 _QUERIES = 3  # the likeliest written candidates, by which stored replies are found
 _UNLIKE, _ALIKE = 0.3, 0.75  # cosines below which two texts say different things, and above which the same
-_CLOSER_THAN = 0.9  # A suggestion is right if it is closer to what was sent than this share of the desk's replies are.
+_MOST_STORED_TOKENS = 128  # that are scored
 _ASKS = "(?s).*[?？].*"
 _DECLINES = r"(?is).*\b(?:sorry|unfortunately|afraid|unable|cannot|can't|couldn't|could not|not able)\b.*"
 
@@ -41,15 +38,17 @@ class Pool(NamedTuple):
 
     texts: tf.Tensor  # [B, C] as they are shown
     faults: tf.Tensor  # [B, C]
+    scores: tf.Tensor  # [B, C] the ranker's
     vectors: tf.Tensor  # [B, C, D]
-    features: tf.Tensor  # [B, C, F]
     familiar: tf.Tensor  # [B]
 
 
 class Suggester:
-    def __init__(self, source: CandidateSource, data: Prepared, approved: Sequence[str], top_k: int) -> None:
+    def __init__(
+        self, source: CandidateSource, ranker: Ranker, data: Prepared, approved: Sequence[str], top_k: int
+    ) -> None:
         """It is calibrated on the validation data."""
-        settings, self._source, self._top_k = source.settings, source, top_k
+        settings, self._source, self._ranker, self._top_k = source.settings, source, ranker, top_k
         self._tidying = tuple(data.tokenizer.spacing.tidying)
         exchanges = Exchanges.sample(data.dialogues("validation"), settings.tuning_replies)
         self._meanings = Meanings(source.model.generator.embedding.table.numpy(), data.counts, source.tokenizer)
@@ -64,7 +63,6 @@ class Suggester:
         )
         self._offered = self._sources == APPROVED if settings.only_approved else self._sources != ""
         self._pool = tf.function(self._gather, input_signature=[CONTEXT_SPECS], autograph=False)
-        self._calibration = Calibration()
         self.figures = self._calibrate(exchanges, settings.suggestion_precision)
 
     @property
@@ -117,62 +115,51 @@ class Suggester:
             tf.gather(drafts, likeliest, batch_dims=1)
             + 0.3 * self._meanings(reading.conversations.turns[:, 0])[:, None]
         )
-        parts = []
-        for name, size in self._counts.items():
-            texts = tf.reshape(self._stored[name].nearest(queries, contexts.typed, size), [-1])
-            parts.append((*self._judge(name, texts, tf.range(rows * size) // size, reading), size))
-        parts.append(
-            (found.texts, found.faults, tf.reshape(drafts, [-1, drafts.shape[2]]), found.tokens, found.log_probs, count)
+        parts = [self._retrieve(name, queries, contexts.typed, found) for name in self._stored] + [(found, drafts)]
+        columns = [(own.texts, own.faults, self._ranker.scores(own), vectors) for own, vectors in parts]
+        shaped = ([*(tf.reshape(x, tf.shape(vectors)[:2]) for x in flat), vectors] for *flat, vectors in columns)
+        texts, faults, scores, vectors = (tf.concat(column, 1) for column in zip(*shaped, strict=True))
+        texts, faults, scores = (tf.ensure_shape(x, [None, len(self._sources)]) for x in (texts, faults, scores))
+        return Pool(texts, faults, scores, vectors, self._familiarity(reading.conversations.turns[:, 0]))
+
+    def _retrieve(
+        self, name: str, queries: tf.Tensor, typed: tf.Tensor, found: Candidates
+    ) -> tuple[Candidates, tf.Tensor]:
+        """Stored replies, as rivals of those that were `found`, and their vectors `[B, K, D]`."""
+        source, reading, count, generator = (
+            self._source,
+            found.reading,
+            self._counts[name],
+            self._source.model.generator,
         )
-
-        columns, scorer = [], source.model.scorer
-        for texts, faults, vectors, tokens, log_probs, size in parts:
-            vectors = by_context(vectors, size)
-            others = tf.reduce_sum(tf.matmul(vectors, drafts, transpose_b=True), 2) - float(texts is found.texts)
-            features = [
-                by_context(tf.maximum(log_probs / tf.cast(tokens.lengths, tf.float32), -5.0), size),
-                by_context(tf.maximum(log_probs / 10, -5.0), size),
-                scorer.score(Pairs(reading.encoding, tokens)) if scorer else tf.zeros([rows, size]),
-                others / max(count - (texts is found.texts), 1),
-                echo(Words.of(texts).padded(rows, size), found.heard, WORD_IDS) ** 2,
-                by_context(tf.cast(faults == int(Fault.HAS_A_BLANK), tf.float32), size),
-            ]
-            columns.append((by_context(texts, size), by_context(faults, size), vectors, tf.stack(features, 2)))
-        joined = (tf.concat(column, 1) for column in zip(*columns, strict=True))
-        return Pool(*joined, familiar=self._familiarity(reading.conversations.turns[:, 0]))  # type: ignore[misc]
-
-    def _judge(
-        self, name: str, texts: tf.Tensor, rows: tf.Tensor, reading: Reading
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, Replies, tf.Tensor]:
-        """Stored `texts [n]` as they are shown, their faults, vectors, tokens and log-probabilities."""
-        source, own = self._source, self._source.reader.select(reading, rows)
+        texts = tf.reshape(self._stored[name].nearest(queries, typed, count), [-1])
         learned = rewrite(texts, [(rf"\[({'|'.join(KINDS)})\]", r"[\11]")])  # A blank is read as a placeholder.
-        tokens, noise, generator = (
-            source.tokenizer.replies(learned, MOST_TOKENS // 4),
-            Noise(own.seeds),
-            source.model.generator,
-        )
-        log_probs = generator.log_probs(generator.vary(own.cache, noise), tokens, noise)
+        rows, tokens = tf.range(tf.size(texts)) // count, source.tokenizer.replies(learned, _MOST_STORED_TOKENS)
+        own, keywords = source.reader.select(reading, rows), tf.fill(tf.shape(rows), "")
+        log_probs = generator.log_probs(generator.vary(own.cache, Noise(own.seeds)), tokens, Noise(own.seeds))
         if name == APPROVED:  # The business stands behind its words and figures.
             shown, faults = texts, tf.zeros_like(rows)
         else:
             unchecked = Unchecked(
-                source.tokenizer.text(tokens.tokens),
-                tf.fill(tf.shape(rows), ""),
-                tokens.lengths <= MOST_TOKENS // 4,
-                log_probs,
+                source.tokenizer.text(tokens.tokens), keywords, tokens.lengths <= _MOST_STORED_TOKENS, log_probs
             )
             shown, faults, *_ = source.guards.check(unchecked, rows, reading.conversations, rows < 0)
             # One that needs a blank was the answer to other facts.
             faults = tf.where(faults == int(Fault.HAS_A_BLANK), int(Fault.LOST_A_WORD), faults)
-        return shown, tf.where(texts == "", int(Fault.CUT_OFF), faults), self._meanings(learned), tokens, log_probs
+        faults, words = (
+            tf.where(texts == "", int(Fault.CUT_OFF), faults),
+            Words.of(learned).padded(tf.size(typed), count),
+        )
+        vectors = self._meanings(learned)
+        rivals = Candidates(shown, keywords, faults, tokens, log_probs, words, found.heard, reading)
+        return rivals, tf.reshape(vectors, [-1, count, vectors.shape[1]])
 
     def _usable(self, pool: Pool) -> tf.Tensor:
         return ((pool.faults == int(Fault.NONE)) | (pool.faults == int(Fault.HAS_A_BLANK))) & self._offered
 
     def _confidence(self, pool: Pool) -> tf.Tensor:
         """An approved reply may be worded as the model never saw, so it shares in that of drafts that mean the same."""
-        own, written = self._calibration.confidence(pool.features), np.float32(self._sources == WRITTEN)
+        own, written = self._calibration.confidence(pool.scores), np.float32(self._sources == WRITTEN)
         alike = (tf.matmul(pool.vectors, pool.vectors, transpose_b=True) - _UNLIKE) / (_ALIKE - _UNLIKE)
         shared = tf.reduce_max(tf.clip_by_value(alike, 0, 1) * (own * written)[:, None], 2)
         return tf.where(self._sources == APPROVED, tf.maximum(own, shared), own)
@@ -180,12 +167,10 @@ class Suggester:
     def _calibrate(self, exchanges: Exchanges, precision: float) -> dict[str, Any]:
         pools = [self._pool(part) for part in in_calls(exchanges.contexts)]
         pool = Pool(*(tf.concat(column, 0) for column in zip(*pools, strict=True)))
-        sent = self._meanings.of_list(exchanges.replies)
-        bars = np.minimum(np.quantile(sent @ sent.T, _CLOSER_THAN, axis=1), _ALIKE)
-        right = np.einsum("bcd,bd->bc", pool.vectors, sent) >= bars[:, None]
-        whole = pool.faults.numpy() <= Fault.HAS_A_BLANK
-        calibration = Calibration.fit(pool.features.numpy(), right, whole & (self._sources != APPROVED), precision)
-        self._calibration = calibration
+        asked = zip(pool.texts.numpy(), exchanges.replies, strict=True)
+        right = np.array([[is_right(text.decode(), sent) for text in texts] for texts, sent in asked])
+        whole = (pool.faults.numpy() == Fault.NONE) & (self._sources != APPROVED)
+        self._calibration = calibration = Calibration.fit(pool.scores.numpy(), right, whole, precision)
         confidence = self._confidence(pool)
         allowed = self._usable(pool) & (confidence >= calibration.threshold) & pool.familiar[:, None]
         firsts, offered = (x.numpy()[:, 0] for x in _distinct(pool, confidence, allowed))

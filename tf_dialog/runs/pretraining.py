@@ -30,7 +30,7 @@ DEFAULTS = {
     "candidates": 8,
     "temperature": 0.7,
     "greedy_candidate": True,
-    "caution": 0.05,
+    "caution": 0.03,
 }
 
 _MODELS, _WITH_A_DISCRIMINATOR = ("aboots", "aboots_bf", "hred"), ("aboots", "aboots_bf")

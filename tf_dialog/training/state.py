@@ -14,6 +14,7 @@ class State(ScheduleState):
     skipped: int = 0  # steps that were not finite
     skipped_in_a_row: int = 0
     timed: dict[str, float] = dataclasses.field(default_factory=dict)  # seconds, tokens and sampled tokens
+    reading: tuple[float, float] = (0.0, 0.0)  # all tokens read, and seconds, in timed steps before any adversarial one
 
     @property
     def tokens_per_s(self) -> float | None:

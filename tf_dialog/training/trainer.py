@@ -77,7 +77,7 @@ class Trainer:
             "layout": self.model.config.layout.__name__.lower(),
             "precision": self.model.config.precision.name,
             "train_tokens_per_s": state.tokens_per_s,
-            "read_tokens_per_s": timed["read"] / timed["seconds"] if "read" in timed else None,
+            "read_tokens_per_s": state.reading[0] / state.reading[1] if state.reading[1] else None,
             "sample_length_ratio": timed["sampled"] / timed["tokens"] if timed.get("sampled") else None,
         }
 

@@ -29,8 +29,9 @@ class Throughput(keras.callbacks.Callback):
             measured = {
                 "seconds": seconds,
                 "tokens": tokens,
-                "read": logs["read_tokens"],
                 "sampled": tokens * logs.get("sample_length_ratio", 0),
             }
             self._state.timed = {name: self._state.timed.get(name, 0) + value for name, value in measured.items()}
+            if not self._adversarial:
+                self._state.reading = self._state.reading[0] + logs["read_tokens"], self._state.reading[1] + seconds
             logs["tokens_per_s"] = tokens / seconds
