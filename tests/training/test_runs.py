@@ -208,7 +208,7 @@ def test_the_documented_keras_example_trains_the_model_that_train_does(flags, tm
     monkeypatch.chdir(tmp_path)
     manual = (Path(__file__).parents[2] / "docs/training.md").read_text()
     same = re.search("`train (--width[^`]*)`", manual)[1].split()
-    with claim(*flags[:2], "--run_dir=runs/quickstart", *same) as run:
+    with claim(*flags[:2], "--run_dir=runs/public", *same) as run:
         Trainer(run, Cluster()).train()
     exec(re.search("```python(.*?)```", manual, re.DOTALL)[1], example := {})
     trained, weights = run.checkpoints.latest().arrays, named_weights(example["model"])

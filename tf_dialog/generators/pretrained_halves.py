@@ -1,7 +1,7 @@
 """A pretrained generator that builds its reply around a keyword: the keyword, the words before it, and then the rest.
 
-seq2BF writes the words before the keyword backward. A pretrained model has only ever read forward, and learns that far
-too slowly. So it is shown the keyword, and writes from the reply's start until it comes to say it.
+seq2BF writes the words before the keyword backward. A pretrained model has only ever read forward.
+So it is shown the keyword, and writes from the reply's start until it comes to say it.
 """
 
 import dataclasses

@@ -26,7 +26,7 @@ DEFAULTS = {
     "max_epochs": 3,
     "likelihood_share": 0.96,
     "validation_replies": 160,
-    "tuning_replies": 96,
+    "tuning_replies": 48,
     "candidates": 8,
     "temperature": 0.7,
     "greedy_candidate": True,
