@@ -212,7 +212,7 @@ def test_replies_keep_the_rules_and_distinct_ones_come_first(trained):
             assert len(runs) == len(set(runs))
         said = [re.findall(r"\w+", turn.lower()) for turn in turns]
         repeats = [re.findall(r"\w+", text.lower()) in said for text in texts if "[" not in text]
-        assert not repeats[0] or all(repeats) or trained.model.score(turns, texts[:1])[0].log_prob > np.log(0.2)
+        assert all(repeats) or not repeats[0] or trained.model.score(turns, texts[:1])[0].log_prob > np.log(0.2)
 
 
 @each(ALL)

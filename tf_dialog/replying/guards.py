@@ -107,6 +107,7 @@ class Guards(tf.Module):
         }
         faults = tf.reduce_max([int(fault) * tf.cast(has, tf.int32) for fault, has in found.items()], 0)
         closed = rewrite(tf.where(cut, allowed, ""), _CLOSE_GAPS)
+        cut &= ~tf.strings.regex_full_match(written.keywords, ".* [,.!?;:].*")  # Its own gap must stay.
         return Checked(tf.where(cut, closed, allowed), faults, words, heard)
 
 
