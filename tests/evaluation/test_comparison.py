@@ -16,6 +16,7 @@ from tf_dialog.evaluation.background import Background
 from tf_dialog.evaluation.examples import Example, choose_examples
 from tf_dialog.evaluation.figures import Figures
 from tf_dialog.evaluation.settings import EvaluationSettings
+from tf_dialog.pretrained.base import FROM_SCRATCH
 from tf_dialog.text.metrics import measure
 
 
@@ -30,6 +31,8 @@ EXAMPLES = choose_examples(TEST)
 
 class Scripted:
     """Says "tea number N" around the keyword "tea". Its likelihood is blind; its discriminator is always right."""
+
+    signatures = ()
 
     def __init__(self, words="tea number"):
         self.words, self.calls = words, []
@@ -58,7 +61,7 @@ def runs(tmp_path, monkeypatch):
 
     def open_run(path):
         data = types.SimpleNamespace(dialogues=lambda split: iter(splits[path.name][split]), public=None)
-        return types.SimpleNamespace(data=data)
+        return types.SimpleNamespace(data=data, bases=FROM_SCRATCH)
 
     monkeypatch.setattr(comparison.Run, "open", open_run)
     monkeypatch.setitem(vars(tf_dialog), "load", lambda path: contextlib.nullcontext(models[path.parts[-3]]))
