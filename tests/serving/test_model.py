@@ -82,7 +82,7 @@ def test_predict_repeats_single_values(model):
     [
         (lambda model: model.beam(["hi"], keyword="coffee", max_tokens=2), "'coffee' cannot be spelled"),
         (lambda model: model.reply("hi"), "turns must be a list of strings"),
-        (lambda model: model.reply([{"content": "hi"}]), "turns must be a list of strings"),
+        (lambda model: model.reply([{"content": "hi"}]), "a message has the role None"),
         (lambda model: model.score(["hi"], "yes"), "replies must be a list of strings"),
         (lambda model: model.score([["a"], ["b"]], [["yes"]]), "1 lists of replies for 2 conversations"),
         (lambda model: model.generate(["hi"], top_k=2**31), "top_k must be a number that fits in int32"),

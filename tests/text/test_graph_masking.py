@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tf_dialog.data.dialogue import Dialogue
 from tf_dialog.data.privacy.masking import Masker
 from tf_dialog.text.graph_masking import GraphMasker
+from tf_dialog.text.placeholders import BLANK_TO_FILL
 from tf_dialog.text.public import PublicValues
 
 PARTS = [
@@ -78,5 +79,6 @@ def test_a_reply_gets_its_own_conversations_values_or_a_blank():
         (2, "[phone1] or [phone2]", "5550109 or 5550101", False),
     ]
     rows, replies, expected, blank = map(list, zip(*cases, strict=True))
-    restored, blanks = graph.restore(tf.constant(replies), values, tf.constant(rows), tf.zeros(len(rows), tf.bool))
+    restored = graph.restore(tf.constant(replies), values, tf.constant(rows), tf.zeros(len(rows), tf.bool))
+    blanks = tf.strings.regex_full_match(restored, f".*{BLANK_TO_FILL}.*")
     assert ([text.decode() for text in restored.numpy()], blanks.numpy().tolist()) == (expected, blank)
