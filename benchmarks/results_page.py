@@ -75,7 +75,7 @@ class _Results:
         columns = [self.answers[Entry(CORPORA[0], system)][decoding].replies for system, decoding in shown]
         rows = []
         for i in np.sort(np.random.default_rng(0).choice(len(examples), 10, replace=False)):
-            context, _, dialogue = examples[i]
+            context, dialogue = examples[i].context, examples[i].dialogue
             rarest = sorted(dict.fromkeys(words(context[-1])), key=lambda word: -background.bits([word]))[:4]
             texts = " ".join(rarest), *(column[i] for column in columns)
             rows.append([f"{dialogue + 1}, {len(context)}", *map(_literal, texts)])

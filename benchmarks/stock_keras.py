@@ -12,6 +12,7 @@ from tf_dialog.data.batches import Batch, Batcher
 from tf_dialog.models.settings import ModelSettings
 from tf_dialog.runs.run import Run
 from tf_dialog.text.graph import GraphTokenizer
+from tf_dialog.text.messages import Messages
 from tf_dialog.text.sequences import History
 from tf_dialog.text.tokenizer import BOS
 
@@ -85,7 +86,8 @@ def replier(run: Run, length: int) -> Callable[[list[list[str]]], np.ndarray]:
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
     def reply(contexts: tf.Tensor) -> tf.Tensor:
-        history, _ = tokenizer.history(contexts, run.flags["max_turns"], run.flags["max_turn_tokens"])
+        messages = Messages.parse(contexts, tf.fill(tf.shape(contexts), ""))
+        history = History(*tokenizer.turns(messages.texts, run.flags["max_turn_tokens"]), messages.counts)
         return tokenizer.text(model.write(history, length))
 
     return lambda conversations: reply(["\n".join(turns) for turns in conversations]).numpy()

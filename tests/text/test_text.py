@@ -9,7 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tf_dialog.errors import UserError
-from tf_dialog.text.graph import GraphTokenizer, latest
+from tf_dialog.text.graph import GraphTokenizer
+from tf_dialog.text.messages import Messages
 from tf_dialog.text.tokenizer import EOS, Tokenizer, TokenizerSettings
 
 tokenizer = functools.cache(lambda kind, lines: Tokenizer(tiny.tokenizer(kind).model, kind, lines))
@@ -54,9 +55,15 @@ def test_text_comes_back_with_its_case_and_natural_spacing(kind, text, expected)
 
 def test_only_the_latest_turns_and_tokens_are_read():
     contexts = tf.constant(["old\n" * 5000 + "I am cold.\r\n \n You need the bed. \n", "", "Why am I tired?"])
-    history, _ = graph("word").history(latest(contexts, 8), 2, 4)
-    assert history.dialogue_lengths.numpy().tolist() == [2, 1, 1]
-    assert graph("word").text(history.turns).numpy().tolist() == [b"I am cold.", b"need the bed.", b"", b"am I tired?"]
+    messages = Messages.parse(contexts, tf.fill([3], ""))
+    messages = messages.cut(messages.ages() < 2).shortened(8)
+    assert messages.counts.numpy().tolist() == [2, 1, 1]
+    assert graph("word").text(graph("word").turns(messages.texts, 4).tokens).numpy().tolist() == [
+        b"I am cold.",
+        b"need the bed.",
+        b"",
+        b"am I tired?",
+    ]
 
 
 def test_too_small_a_vocabulary_is_refused_with_the_size_needed():
