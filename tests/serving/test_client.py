@@ -1,4 +1,5 @@
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -79,7 +80,7 @@ def test_no_request_could_fail_or_hang_a_merged_batch(scripted):
             client.predict("generate", **columns)
     client.predict("generate", context=[["hi"]] * 33, seed=1.0, top_p=1)
     sent = [{name: tf.make_ndarray(x) for name, x in request.inputs.items()} for request in scripted.requests]
-    assert [{x.shape for x in inputs.values()} for inputs in sent] == [{(32,)}, {(1,)}]
+    assert [{x.shape for x in inputs.values()} for inputs in sent] == [{(4,)}, {(28,)}, {(1,)}]
     assert {name: x.dtype for name, x in sent[0].items()} == {"context": "O", "seed": "int64", "top_p": "float32"}
 
 
@@ -145,3 +146,11 @@ def test_tls_checks_the_certificate(toys):
         assert Client(server.address, credentials=trusting).reply(["hi"]) == "new: hi"
         with pytest.raises(ServerError, match="TLS"):
             Client(server.address, credentials=doubting).reply(["hi"])
+
+
+def test_a_slow_model_is_sent_few_rows_at_a_time(toy_server, monkeypatch):
+    seconds = iter(range(0, 1000, 2))
+    monkeypatch.setattr("tf_dialog.serving.client.time", types.SimpleNamespace(monotonic=lambda: next(seconds)))
+    with Client(toy_server.address) as client:
+        sizes = [int(found[1].text) for found in client.beam([["hi"]] * 8)]
+    assert sizes == [4, 4, 4, 4, 2, 2, 1, 1]

@@ -24,6 +24,7 @@ from tf_dialog.serving.tensors import to_proto
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.05, 1.0  # seconds
 _ATTEMPTS_WHEN_UNAVAILABLE = 5
+_FIRST_ROWS, _SHARE_OF_TIMEOUT = 4, 0.125
 _ADVICE = {
     grpc.StatusCode.UNAVAILABLE: "Check that the server is running there, and that both ends or neither use TLS",
     grpc.StatusCode.DEADLINE_EXCEEDED: "Allow a longer timeout, or send less at once",
@@ -65,6 +66,7 @@ class Client(ExportedModel):
         if address.startswith(("http://", "https://")) or ":" not in address:
             raise UserError(f"{address!r} is not a gRPC address. Write HOST:PORT, such as localhost:{PORT}.")
         self.name, self._timeout = f"the model {model_name!r} at {address}", timeout
+        self._rows: dict[str, int] = {}  # the most in a request, by signature
         self._spec = ModelSpec(name=model_name, version_label=label)
         if version is not None:
             self._spec.version.value = version
@@ -119,6 +121,16 @@ class Client(ExportedModel):
         return sorted(one.version for one in response.model_version_status if one.state == ModelVersionStatus.AVAILABLE)
 
     def _run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """A pretrained model takes a second or two for a row, so a request is sized by the last one's pace."""
+        parts, done, rows = [], 0, max(map(len, inputs.values()))
+        while done < rows:
+            size, start = min(self._rows.get(signature, _FIRST_ROWS), rows - done), time.monotonic()
+            parts.append(self._request(signature, {name: x[done : done + size] for name, x in inputs.items()}))
+            self._rows[signature] = max(1, int(size * _SHARE_OF_TIMEOUT * self._timeout / (time.monotonic() - start)))
+            done += size
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _request(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         request = PredictRequest(model_spec=self._spec, inputs={name: to_proto(inputs[name]) for name in inputs})
         request.model_spec.signature_name = signature
         outputs = self._call(self._predictions.Predict, request, self._timeout).outputs
