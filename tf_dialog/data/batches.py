@@ -12,7 +12,8 @@ from tf_dialog.text.sequences import History, Replies
 
 POOL_SIZE = 32
 _WINDOW_TOKENS = 768  # A streamed window is cut at the first turn past this.
-_TOKENS_A_ROW, _OPENING = 24, 2  # a streamed batch's allowance, and what comes before each turn's text
+_TOKENS_A_ROW = 24  # a streamed batch's allowance
+OPENING = 2  # the tokens before each streamed turn's text
 _SORTED_AT_ONCE = 256  # windows
 
 
@@ -67,7 +68,7 @@ class Batcher:
         firsts = self._dialogue_ends[dialogues] - pairs[dialogues] + nth * span
         counts = np.minimum(span, pairs[dialogues] - nth * span)
         if streamed:
-            spent = np.cumsum(np.append(0, np.minimum(corpus.turn_lengths, self._width) + _OPENING))
+            spent = np.cumsum(np.append(0, np.minimum(corpus.turn_lengths, self._width) + OPENING))
             window, nth = _enumerate(counts)
             turns = firsts[window] + nth
             parts = (spent[turns] - spent[firsts[window]]) // _WINDOW_TOKENS

@@ -1,16 +1,14 @@
 """What a desk decides by: how often there is a suggestion, whether it is what the agent sent, and what it saves."""
 
 import difflib
-import itertools
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tf_dialog.evaluation.examples import Example
-from tf_dialog.text.metrics import words
+from tf_dialog.text.metrics import word_counts
 
 type Offers = list[tuple[str, float]]  # one context's suggestions, best first, each with its confidence
 
@@ -32,20 +30,18 @@ def measure_suggestions(examples: Sequence[Example], offers: Sequence[Offers]) -
         for (example, _), found in zip(offered, matched, strict=True)
         if found
     ]
-    counts = np.arange(1, len(offered) + 1)
+    counts, hits = np.arange(1, len(offered) + 1), list(map(bool, matched))
     return figures | {
         "first_matches": float(np.mean(firsts)),
-        "any_matches": float(np.mean(list(map(bool, matched)))),
+        "any_matches": float(np.mean(hits)),
         "invented_figures": float(np.mean([_invents(own[0][0], example.messages.text) for example, own in offered])),
         "keystrokes_saved": sum(saved) / sum(len(example.reply) for example in examples),
-        "curve": np.stack(
-            [counts / len(examples), np.array([*itertools.accumulate(map(bool, matched), initial=0)][1:]) / counts], 1
-        ).tolist(),
+        "curve": np.stack([counts / len(examples), np.cumsum(hits) / counts], 1).tolist(),
     }
 
 
 def _matches(suggestion: str, sent: str) -> bool:
-    own, other = (Counter(word for word in words(text) if word[0].isalnum()) for text in (suggestion, sent))
+    own, other = word_counts(suggestion), word_counts(sent)
     return 2 * (own & other).total() >= _MATCH * max(own.total() + other.total(), 1)
 
 

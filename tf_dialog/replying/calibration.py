@@ -1,13 +1,12 @@
 """Turns a candidate's score into the chance that it is right, and finds the least chance that is worth showing."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from scipy import optimize, special
 
-from tf_dialog.text.metrics import words
+from tf_dialog.text.metrics import word_counts
 
 _AGREED = 0.5  # of a right suggestion's words, at least, are in the reply that was sent
 _USUAL_SLOPE, _LEAST_SLOPE = 1.5, 0.5  # where validation has little to say
@@ -41,5 +40,5 @@ class Calibration(NamedTuple):
 
 def is_right(suggestion: str, sent: str) -> bool:
     """Closeness in meaning would favour long suggestions, which say more that is wrong."""
-    own, other = (Counter(word for word in words(text) if word[0].isalnum()) for text in (suggestion, sent))
+    own, other = word_counts(suggestion), word_counts(sent)
     return (own & other).total() >= _AGREED * max(own.total(), 1)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from tf_dialog.data.batches import OPENING
 from tf_dialog.data.preparation import Prepared
 from tf_dialog.decoding.loop import take
 from tf_dialog.generators.generator import Cache
@@ -13,14 +14,13 @@ from tf_dialog.replying.guards import Conversations
 from tf_dialog.replying.options import TEXT
 from tf_dialog.replying.settings import MOST_TOKENS
 from tf_dialog.text.graph import earliest, graph_tokenizer, rewrite
-from tf_dialog.text.graph_masking import GraphMasker, Unmasked
+from tf_dialog.text.graph_masking import GraphMasker, Unmasked, hashed
 from tf_dialog.text.messages import Messages
 from tf_dialog.text.roles import Role
 from tf_dialog.text.sequences import History, Replies
 
 _MESSAGES_REMEMBERED = 32  # by the guards, even where the model reads fewer
 _TURNS_COMPARED = 8  # with each candidate
-_OPENING = 2  # the tokens before each message's text, where a generator reads so many tokens at most
 
 
 class Contexts(NamedTuple):
@@ -81,7 +81,7 @@ class Reader:
         masked += unfinished
         messages = messages.rewritten(rewrite(masked, [("\n.*$", "")]))
         turns, history = messages.turns(_TURNS_COMPARED), self._history(messages)
-        noise, last = Noise(tf.strings.to_hash_bucket_fast(turns[:, 0], 2**62)), tf.cumsum(history.dialogue_lengths) - 1
+        noise, last = Noise(hashed(turns[:, 0])), tf.cumsum(history.dialogue_lengths) - 1
         cache = generator.prefill(history, noise)
         encoding = take(scorer.encode(history, generator.encoding(cache)), last) if scorer else ()
         conversations, typed = Conversations(turns, masked, values), rewrite(masked, [(".*\n", "")])
@@ -93,7 +93,7 @@ class Reader:
             messages = messages.keep(~messages.facts)
         messages = messages.cut(messages.ages() < generator.turns_read)
         if generator.tokens_read:
-            lengths = self.tokenizer.turns(messages.texts, settings.max_turn_tokens).lengths + _OPENING
+            lengths = self.tokenizer.turns(messages.texts, settings.max_turn_tokens).lengths + OPENING
             messages = messages.cut(messages.ages(lengths) < generator.tokens_read)
         following = tf.where(
             messages.ages() == 0, int(Role.ASSISTANT), tf.concat([messages.roles[1:], messages.roles[:1]], 0)

@@ -97,3 +97,8 @@ def _compare(reply: _Grams, reference: _Grams, query: _Grams) -> tuple[float, ..
 
 def _shared(a: Counter, b: Counter) -> int:
     return sum(min(a[gram], b[gram]) for gram in a.keys() & b.keys())
+
+
+def word_counts(text: str) -> Counter[str]:
+    """Of its `words` that are not punctuation."""
+    return Counter(word for word in words(text) if word[0].isalnum())
